@@ -75,7 +75,7 @@ def generate(out: Path) -> None:
     defines = "".join(f"#define DS_{k.upper()} {v}\n" for k, v in parameters.items())
     (out / "ds_params.h").write_text(f"#pragma once\n{defines}")
 
-    for name in ("nvme", "management", "control"):
+    for name in ("nvme", "management", "loan", "control"):
         RegblockExporter().export(
             elaborate(name),
             str(out),

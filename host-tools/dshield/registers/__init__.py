@@ -86,15 +86,15 @@ class Block(NamedTuple):
 
 @cache
 def blocks() -> dict[str, Block]:
-    """Return `management`, `counters`, `regions`, `trace` and the three blocks of the tap."""
+    """Return `management`, `counters`, `regions`, `trace`, the tap's three, and `loan`."""
     return {entry["name"]: _block(entry) for entry in table.load()}
 
 
 @cache
 def by_name() -> dict[str, Register]:
-    """Return every register, with its offset in the BAR. A row's are like `trace_7_command`."""
+    """Return every register that user space can reach. A row's are like `trace_7_command`."""
     found = {}
-    for block in blocks().values():
+    for block in (block for block in blocks().values() if block.offset < BAR_SIZE):
         elements = [element for array in block.registers for element in array.elements()]
         for row in range(block.rows):
             prefix = f"{block.name}_{row}_" if block.rows > 1 else ""

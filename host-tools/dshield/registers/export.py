@@ -24,6 +24,8 @@ def kernel_header() -> str:
             lines.append(f"#define DS_REG_{name} {block.offset + register.offset:#x}")
             if register.constant is not None:
                 lines.append(f"#define DS_{name}_VALUE {register.constant:#x}")
+            for field in register.fields:
+                lines.append(f"#define DS_{name}_{field.name.upper()}_MASK {field.mask:#x}U")
     counters = (registers.by_name()[name] for name in registers.counter_names())
     entries = ",".join(f" \\\n\tX({each.name}, {each.offset:#x})" for each in counters)
     return "\n".join([*lines, f"#define DS_COUNTER_LIST(X){entries}", "", "#endif", ""])

@@ -112,7 +112,9 @@ module ds_control
           state: regs.shown_state.value.value,
           host_link: regs.shown_host_link.value.value,
           ssd_link: regs.shown_ssd_link.value.value,
-          bad_block: regs.shown_bad_block.value.value
+          bad_block: regs.shown_bad_block.value.value,
+          loan_holding: regs.loan_state.value.value[1:0],
+          loan_answered: regs.loan_state.value.value[31:24]
       };
   assign host_o = '{
           queue: '{
@@ -199,6 +201,8 @@ module ds_control
     in.aqa.value.next = controller_i.aqa;
     {in.asq[1].value.next, in.asq[0].value.next} = controller_i.asq;
     {in.acq[1].value.next, in.acq[0].value.next} = controller_i.acq;
+    {in.loan_list[1].value.next, in.loan_list[0].value.next} = controller_i.loan_list;
+    in.loan_request.value.next = controller_i.loan_request;
     in.csts.value.hwclr = board_i.function_reset;
     in.queues_busy.value.next = host_i.queues_busy;
     in.command.row.next = host_i.for_firmware.row;

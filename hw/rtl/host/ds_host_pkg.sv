@@ -177,9 +177,11 @@ package ds_host_pkg;
     logic [31:0] host_link;
     logic [31:0] ssd_link;
     block_t      bad_block;
+    logic [1:0]  loan_holding;
+    logic [7:0]  loan_answered;
   } shown_t;
 
-  // What the host has written to BAR0.
+  // What the host has written to BAR0, and to the loan's registers.
   typedef struct packed {
     logic        stopped;
     logic        configured;
@@ -188,6 +190,8 @@ package ds_host_pkg;
     logic [31:0] aqa;
     logic [63:0] asq;
     logic [63:0] acq;
+    logic [63:0] loan_list;
+    logic [31:0] loan_request;
   } controller_t;
 
   // ---------------------------------------------------------------- for those who watch

@@ -15,6 +15,7 @@ module ds_host_port
     output logic             nvme_o,  // Which block access_o is for.
     output logic             doorbell_o,
     output logic             management_o,
+    output logic             loan_o,
     input  logic             word_valid_i,
     input  logic [31:0]      word_i,
     input  beat_t            counters_i,
@@ -35,7 +36,7 @@ module ds_host_port
     Answering
   } state_e;
 
-  typedef enum logic [2:0] {
+  typedef enum logic [3:0] {
     Nothing,
     Nvme,
     Doorbells,
@@ -43,12 +44,14 @@ module ds_host_port
     Counters,
     Regions,
     Trace,
-    Tap
+    Tap,
+    Loan
   } area_e;
 
   function automatic area_e area_of(ds_axi_pkg::addr_t addr);
     logic [14:0] offset = addr[14:0];
     if (addr[29:16] == 14'h2001) return Tap;
+    if (addr[29:4] == 26'h2002000) return Loan;
     if (addr[27:15] != '0) return Nothing;
     if (!addr[29]) return offset[14:6] == '0 ? Nvme : offset[14:12] == 1 ? Doorbells : Nothing;
     if (offset[14:6] == '0) return Management;
@@ -94,6 +97,7 @@ module ds_host_port
   assign nvme_o       = access_o.valid && area_q == Nvme;
   assign doorbell_o   = access_o.valid && area_q == Doorbells;
   assign management_o = access_o.valid && area_q == Management;
+  assign loan_o       = access_o.valid && area_q == Loan;
   assign busy_o       = state_q != Idle;
 
   always_ff @(posedge clk_i) begin
@@ -133,11 +137,11 @@ module ds_host_port
         if (dword_q == 2'd3) state_q <= Idle;
       end
       Asking: begin
-        access_o.valid <= area_q inside {Nvme, Management};
+        access_o.valid <= area_q inside {Nvme, Management, Loan};
         access_o.write <= 1'b0;
         access_o.addr  <= {16'd0, addr_q, dword_q, 2'b00};
         wait_q         <= '1;
-        state_q        <= area_q inside {Nvme, Management} ? Waiting : Looking;
+        state_q        <= area_q inside {Nvme, Management, Loan} ? Waiting : Looking;
       end
       Waiting:
       if (word_valid_i) begin

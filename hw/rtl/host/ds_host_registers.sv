@@ -27,8 +27,11 @@ module ds_host_registers
   ds_nvme_regs_pkg::nvme__in_t nvme_in;
   ds_nvme_regs_pkg::nvme__out_t nvme;
   ds_management_regs_pkg::management__in_t management_in;
+  ds_loan_regs_pkg::loan__in_t loan_in;
+  ds_loan_regs_pkg::loan__out_t loan;
   word_access_t access;
-  logic [31:0] nvme_word, management_word;
+  logic [31:0] nvme_word, management_word, loan_word;
+  logic for_loan, loan_valid;
   logic for_nvme, for_doorbell, for_management, nvme_valid, management_valid, was_enabled_q;
 
   assign doorbell_o = {for_doorbell, access[$bits(access)-2:0]};
@@ -44,8 +47,9 @@ module ds_host_registers
       .nvme_o(for_nvme),
       .doorbell_o(for_doorbell),
       .management_o(for_management),
-      .word_valid_i(nvme_valid || management_valid),
-      .word_i(nvme_valid ? nvme_word : management_word),
+      .loan_o(for_loan),
+      .word_valid_i(nvme_valid || management_valid || loan_valid),
+      .word_i(nvme_valid ? nvme_word : loan_valid ? loan_word : management_word),
       .counters_i(table_rsp_i.counters),
       .region_i,
       .trace_i(table_rsp_i.trace),
@@ -89,6 +93,27 @@ module ds_host_registers
       .s_cpuif_wr_err(),
       .hwif_in(management_in)
   );
+  ds_loan_regs u_loan (
+      .clk(clk_i),
+      .rst(!rst_ni),
+      .s_cpuif_req(for_loan),
+      .s_cpuif_req_is_wr(access.write),
+      .s_cpuif_addr(access.addr[3:0]),
+      .s_cpuif_wr_data(access.data),
+      .s_cpuif_wr_biten('1),
+      .s_cpuif_req_stall_wr(),
+      .s_cpuif_req_stall_rd(),
+      .s_cpuif_rd_ack(loan_valid),
+      .s_cpuif_rd_err(),
+      .s_cpuif_rd_data(loan_word),
+      .s_cpuif_wr_ack(),
+      .s_cpuif_wr_err(),
+      .hwif_in(loan_in),
+      .hwif_out(loan)
+  );
+
+  assign loan_in.loan_state.holding.next  = shown_i.loan_holding;
+  assign loan_in.loan_state.answered.next = shown_i.loan_answered;
 
   always_comb begin
     nvme_in.function_reset   = function_reset_i;
@@ -123,7 +148,7 @@ module ds_host_registers
 
   assign status_o = '{
           stopped: function_reset_i || (was_enabled_q && !nvme.cc.en.value),
-          configured: nvme.cc.en.swmod,
+          configured: nvme.cc.en.swmod || loan.loan_request.ticket.swmod,
           shutting_down: nvme.cc.shn.value != '0,
           cc: {
             8'd0,
@@ -138,7 +163,15 @@ module ds_host_registers
           },
           aqa: {4'd0, nvme.aqa.acqs.value, 4'd0, nvme.aqa.asqs.value},
           asq: {nvme.asq_high.address.value, nvme.asq_low.page.value, 12'd0},
-          acq: {nvme.acq_high.address.value, nvme.acq_low.page.value, 12'd0}
+          acq: {nvme.acq_high.address.value, nvme.acq_low.page.value, 12'd0},
+          loan_list: {loan.loan_list_high.value.value, loan.loan_list_low.value.value},
+          loan_request: {
+            loan.loan_request.ticket.value,
+            6'd0,
+            loan.loan_request.action.value,
+            3'd0,
+            loan.loan_request.descriptors.value
+          }
       };
 
   always_ff @(posedge clk_i) was_enabled_q <= nvme.cc.en.value;

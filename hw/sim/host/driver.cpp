@@ -79,6 +79,7 @@ void Driver::enable() {
   write64(nvme::kAcq, queues_[0]->completions());
   root_.write32(0, nvme::kCc, nvme::kCcEntrySizes);
   root_.write32(0, nvme::kCc, nvme::kCcEntrySizes | nvme::kCcEnable);
+  loan_.renew();
   wait_for_status(nvme::kCstsReady | nvme::kCstsFatal, nvme::kCstsReady, ready_timeout());
   admin_open_ = true;
 }
@@ -147,7 +148,8 @@ void Driver::function_level_reset() {
 
 void Driver::abandon() {
   admin_open_ = io_open_ = false;
-  set_hmb_access(HostMemory::kNone);
+  hmb_.close();
+  loan_.suspend();
   for (const auto& queue : std::exchange(queues_, {})) queue->abort_all();
 }
 
@@ -163,49 +165,27 @@ void Driver::allocate_hmb() {
   const u16 max_chunks = load<u16>(controller_, kHmmaxd);
   const u64 size = max_chunks == 0 ? wanted : std::min(wanted, max_chunks * chunk);
   if (size == 0 || size < load<u32>(controller_, kHmmin) * kBlockSize) return;
-
-  hmb_list_ = memory_.allocate(16 * divide_up(size, chunk), HostMemory::kNone);
-  for (u64 done = 0; done < size; done += chunk) {
-    hmb_.push_back(memory_.allocate(std::min(chunk, size - done), HostMemory::kNone));
-    const std::array<u64, 2> descriptor{hmb_.back().address, hmb_.back().size / kBlockSize};
-    memory_.write(hmb_list_.address + done / chunk * 16, bytes_of(descriptor));
-  }
-}
-
-void Driver::set_hmb_access(HostMemory::Access access) {
-  for (const HostMemory::Buffer chunk : hmb_) memory_.set_access(chunk, access);
-  memory_.set_access(hmb_list_, static_cast<HostMemory::Access>(access & HostMemory::kDeviceReads));
+  hmb_.allocate(size, chunk);
 }
 
 void Driver::grant_hmb() {
   constexpr u32 kEnable = 1, kMemoryReturn = 2;
-  const bool returning = !hmb_.empty();
+  const bool returning = hmb_size() > 0;
   if (!returning) allocate_hmb();
-  if (hmb_.empty()) return;
-  set_hmb_access(HostMemory::kDeviceReadsAndWrites);
+  if (hmb_size() == 0) return;
+  hmb_.open();
   require_admin({.opcode = nvme::kSetFeatures,
                  .cdw10 = nvme::kFeatureHostMemory,
                  .cdw11 = kEnable | (returning ? kMemoryReturn : 0),
                  .cdw12 = static_cast<u32>(hmb_size() / kBlockSize),
-                 .cdw13 = static_cast<u32>(hmb_list_.address),
-                 .cdw14 = static_cast<u32>(hmb_list_.address >> 32),
-                 .cdw15 = static_cast<u32>(hmb_.size())});
+                 .cdw13 = static_cast<u32>(hmb_.list()),
+                 .cdw14 = static_cast<u32>(hmb_.list() >> 32),
+                 .cdw15 = static_cast<u32>(hmb_.chunks().size())});
 }
 
 void Driver::withdraw_hmb() {
   require_admin({.opcode = nvme::kSetFeatures, .cdw10 = nvme::kFeatureHostMemory});
   free_hmb();
-}
-
-void Driver::free_hmb() {
-  for (const HostMemory::Buffer chunk : std::exchange(hmb_, {})) memory_.release(chunk);
-  memory_.release(std::exchange(hmb_list_, {}));
-}
-
-u64 Driver::hmb_size() const {
-  u64 size = 0;
-  for (const HostMemory::Buffer chunk : hmb_) size += chunk.size;
-  return size;
 }
 
 void Driver::interrupt(unsigned vector) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/queue_pair.h"
+#include "host/table_loan.h"
 
 namespace ds {
 
@@ -50,11 +51,11 @@ class Driver {
   // Gives back the buffer that the card had, with Memory Return set, unless it was freed.
   void grant_hmb();
   void withdraw_hmb();
-  void free_hmb();
-  [[nodiscard]] u64 hmb_size() const;
-  [[nodiscard]] u64 hmb_address(u64 offset) const {
-    return hmb_.at(offset / hmb_.front().size).address + offset % hmb_.front().size;
-  }
+  void free_hmb() { hmb_.release(); }
+  [[nodiscard]] u64 hmb_size() const { return hmb_.size(); }
+  [[nodiscard]] const LentMemory& hmb() const { return hmb_; }
+  // dshield.ko's part. `start` renews a loan.
+  TableLoan& loan() { return loan_; }
 
   // While the driver is stopped, commands are held until `start`.
   void submit(u16 queue, Request request, Callback done);
@@ -94,7 +95,6 @@ class Driver {
   void configure_function();
   void enable();
   void allocate_hmb();
-  void set_hmb_access(HostMemory::Access access);
   void create_queues();
   void add_queue(u32 entries);
   void enable_retry_delays();
@@ -127,8 +127,8 @@ class Driver {
   u64 max_transfer_blocks_ = 0;
   u64 blocks_ = 0;
   u64 sectors_per_block_ = 1;
-  std::vector<HostMemory::Buffer> hmb_;
-  HostMemory::Buffer hmb_list_;
+  LentMemory hmb_{memory_};
+  TableLoan loan_{simulation_, root_, memory_};
 };
 
 }  // namespace ds

@@ -29,6 +29,7 @@ void add_mode_options(CommandLine& line, Mode& mode, u32& rung) {
 
 Machine::Machine(const MachineOptions& options)
     : mode(options.mode),
+      table_size(options.table_size),
       random(~options.slot.seed),
       medium(options.drive_size),
       volume(draw_volume(options.drive_size, random)),
@@ -75,11 +76,17 @@ void Machine::format() {
 }
 
 void Machine::unlock() {
+  if (mode == Mode::kPro && table_size > 0 && !driver.loan().lend(table_size)) {
+    fail("the card refuses a table of ", table_size, " bytes");
+  }
   require_success("Recover", control.recover(volume));
   require_success("Start", control.start(mode));
 }
 
-void Machine::lock() { require_success("Lock", control.lock()); }
+void Machine::lock() {
+  require_success("Lock", control.lock());
+  driver.loan().take_back();
+}
 
 void Machine::open(const std::vector<u64>& blocks) {
   prefill(blocks);
@@ -91,6 +98,7 @@ void Machine::power_cut(std::optional<unsigned> keep_percent) {
   slot.power_cut(keep_percent);
   driver.abandon();
   driver.free_hmb();
+  driver.loan().forget();
 }
 
 }  // namespace ds

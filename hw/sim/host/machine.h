@@ -13,6 +13,7 @@ struct MachineOptions {
   DriverOptions driver;
   u64 drive_size = kGiB;
   Mode mode = Mode::kPro;
+  u64 table_size = 0;  // bytes that `unlock` lends for Pro, as dshield.ko does
 };
 
 // Declares --mode and --rung.
@@ -43,6 +44,7 @@ class Machine {
   Card& card() { return slot.card(); }
 
   Mode mode;
+  u64 table_size;
   Random random;
   Simulation simulation;
   MemoryMedium medium;

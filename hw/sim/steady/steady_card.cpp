@@ -190,8 +190,8 @@ void SteadyCard::load(Machine& machine, const CacheModel& model) const {
     if (number < kChipLines) {
       store(chip_pages, number * kBlockSize, content);
     } else {
-      machine.driver.memory().write(machine.driver.hmb_address((number - kChipLines) * kBlockSize),
-                                    content);
+      machine.driver.memory().write(
+          machine.driver.hmb().address((number - kChipLines) * kBlockSize), content);
     }
   }
   store(core.storage("", "dirty_q"), 0, dirty_in_level);
