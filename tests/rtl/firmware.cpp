@@ -244,13 +244,11 @@ SCENARIO(a_refused_recover_says_why_and_writes_nothing) {
   CHECK_EQUAL(with([](auto& volume) { volume.rung = 5; }), vendor::kWrongRung);
   CHECK_EQUAL(with([](auto& volume) { volume.anchor = Anchor{}; }), vendor::kFork);
 
-  constexpr size_t kSealed = kBlockSize - sizeof(TreeEntry), kVersionOffset = 8;
-  Block newer = CheckpointReader(machine.medium, machine.volume).superblock();
-  store<u32>(newer, kVersionOffset, 2);
-  TreeEntry entry{.flags = TreeEntry::kStored};
-  seal(machine.volume.key, kSuperblockKind, 1, entry, ByteSpan(newer).first(kSealed));
-  store(newer, kSealed, entry);
-  machine.medium.set_block(Layout::kSuperblocks[1], newer);
+  Superblock superblock = read_superblock(machine.medium, machine.volume);
+  superblock.version = 3;
+  const Block newer =
+      seal_with_trailer(machine.volume.key, kSuperblockKind, 1, bytes_of(superblock));
+  machine.medium.set_block(machine.layout.superblocks()[1], newer);
   CHECK_EQUAL(machine.control.recover(machine.volume), vendor::kNewerFormat);
   CHECK_EQUAL(machine.control.start(), vendor::kWrongState);
   CHECK_EQUAL(machine.ssd().statistics().writes, 0);
@@ -260,7 +258,7 @@ SCENARIO(an_unreadable_superblock_is_repaired_from_the_other) {
   Machine machine(lean(test.options));
   machine.prefill({9});
   machine.ssd().add_media_error(
-      {.first_block = Layout::kSuperblocks[0], .blocks = 1, .writes = false});
+      {.first_block = machine.layout.superblocks()[0], .blocks = 1, .writes = false});
   machine.boot();
   machine.unlock();
   CHECK(machine.control.status().has(CardStatus::kRepairedSuperblock));

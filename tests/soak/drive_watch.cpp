@@ -4,12 +4,30 @@
 
 namespace ds {
 
-Region DriveWatch::region_of(u64 drive_block) const {
-  if (drive_block >= machine_.layout.data_start) return Region::kData;
-  if (drive_block >= machine_.layout.tree_start) return Region::kTree;
-  if (drive_block >= Layout::kLogStart) return Region::kLog;
-  return std::ranges::count(Layout::kSuperblocks, drive_block) != 0 ? Region::kSuperblock
-                                                                    : Region::kHeader;
+std::optional<NodePlace> node_at(const Layout& layout, u64 drive_block) {
+  for (unsigned level = 1; level <= layout.top_level(); ++level) {
+    for (unsigned copy = 0; copy < layout.copies(level); ++copy) {
+      const u64 place = drive_block - layout.node_block(level, 0, 0, copy);
+      const u64 nodes = layout.nodes(level);
+      if (place >= 2 * nodes) continue;
+      const unsigned slot = layout.interleaved ? place % 2 : place / nodes;
+      return NodePlace{level, slot, copy, layout.interleaved ? place / 2 : place % nodes};
+    }
+  }
+  return std::nullopt;
+}
+
+Region region_of(const Layout& layout, u64 drive_block) {
+  const auto within = [=](u64 start, u64 blocks) { return drive_block - start < blocks; };
+  if (within(layout.data_start, layout.data_blocks)) return Region::kData;
+  if (within(layout.journal_start, layout.journal_blocks)) return Region::kJournal;
+  if (within(layout.spare_start, layout.spare_blocks)) return Region::kSpare;
+  if (node_at(layout, drive_block)) return Region::kTree;
+  if (std::ranges::count(layout.superblocks(), drive_block) != 0) return Region::kSuperblock;
+  for (const u64 start : layout.log_starts) {
+    if (start != 0 && within(start, layout.log_blocks)) return Region::kLog;
+  }
+  return Region::kHeader;
 }
 
 DriveWatch::Fingerprint DriveWatch::fingerprint(u64 drive_block, ByteView bytes) const {
@@ -28,14 +46,32 @@ DriveWatch::Fingerprint DriveWatch::fingerprint(u64 drive_block, ByteView bytes)
   return print;
 }
 
-void DriveWatch::check_slot(u64 drive_block) const {
-  const std::vector<u64>& starts = machine_.layout.level_starts;
-  const unsigned level = std::ranges::upper_bound(starts, drive_block) - starts.begin();
-  const u64 place = drive_block - starts[level - 1];
-  const TreeEntry entry =
-      CheckpointReader(machine_.medium, machine_.volume).entry(level, place / 2);
-  if (entry.flags == (TreeEntry::kStored | place % 2)) {
-    fail("checkpoint overwritten: node ", place / 2, " of level ", level, " went to its slot");
+void DriveWatch::check_slot(const Superblock& superblock, u64 drive_block, ByteView bytes) const {
+  const std::optional<NodePlace> node = node_at(superblock.layout(), drive_block);
+  if (!node) return;
+  TreeEntry entry;
+  try {
+    entry = CheckpointReader(machine_.medium, machine_.volume.key, superblock)
+                .entry(node->level, node->index);
+  } catch (const Failure&) {
+    return;  // a node above it was damaged on purpose
+  }
+  if (entry.state() != TreeEntry::kStored || entry.slot() != node->slot) return;
+  Bytes same(bytes.begin(), bytes.end());
+  if (unseal(machine_.volume.key, node->level, node->index, entry, same)) return;
+  fail("checkpoint overwritten: node ", node->index, " of level ", node->level,
+       " went to its slot in generation ", superblock.generation);
+}
+
+void DriveWatch::check_log(const Superblock& superblock, u64 drive_block, ByteView bytes) const {
+  if (superblock.version == 1 || (superblock.flags & Superblock::kClean) != 0) return;
+  const Layout layout = superblock.layout();
+  const unsigned copy = drive_block >= layout.log_starts[1] ? 1 : 0;
+  const u64 place = drive_block - layout.log_starts[copy], size = layout.log_blocks;
+  const u64 number = superblock.tail + (place + size - superblock.tail % size) % size;
+  if (read_log_block(machine_.medium, machine_.volume.key, superblock, number, copy) &&
+      !std::ranges::equal(machine_.medium.block(drive_block), bytes)) {
+    fail("log overwritten: generation ", superblock.generation, " still needs block ", number);
   }
 }
 
@@ -43,12 +79,17 @@ void DriveWatch::see(u64 drive_block, ByteView bytes) {
   const Region region = region_of(drive_block);
   if (region == Region::kHeader) return;
   if (bytes.size() != kBlockSize) fail("a part of block ", drive_block, " was written");
-  const size_t hash =
-      std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  const size_t hash = hash_of(bytes);
   if (seen_.emplace(fingerprint(drive_block, bytes), hash).first->second != hash) {
     fail("nonce used twice: the second time for block ", drive_block, " of the drive");
   }
-  if (region == Region::kTree) check_slot(drive_block);
+  if (region != Region::kTree && region != Region::kLog) return;
+  const Superblock superblock = read_superblock(machine_.medium, machine_.volume);
+  if (region == Region::kTree) {
+    check_slot(superblock, drive_block, bytes);
+  } else {
+    check_log(superblock, drive_block, bytes);
+  }
 }
 
 }  // namespace ds

@@ -1,20 +1,35 @@
 // Checks every block that reaches the SSD, with the key but with none of the card's code.
 #pragma once
 
+#include "host/log_image.h"
 #include "host/machine.h"
 
 namespace ds {
 
-enum class Region : u8 { kHeader, kSuperblock, kLog, kTree, kData };
+enum class Region : u8 { kHeader, kSuperblock, kLog, kJournal, kTree, kSpare, kData };
+
+struct NodePlace {
+  unsigned level, slot, copy;
+  u64 index;
+};
+
+Region region_of(const Layout& layout, u64 drive_block);
+std::optional<NodePlace> node_at(const Layout& layout, u64 drive_block);
 
 class DriveWatch {
  public:
   explicit DriveWatch(const Machine& machine) : machine_(machine) {}
 
-  [[nodiscard]] Region region_of(u64 drive_block) const;
-  // Throws a Failure for a nonce that is used again, or a write over the last checkpoint's node.
+  [[nodiscard]] Region region_of(u64 drive_block) const {
+    return ds::region_of(machine_.layout, drive_block);
+  }
+  // Before the write takes effect. Throws a Failure for a nonce that is used again, or a write over
+  // a node or log block that a superblock still needs.
   void see(u64 drive_block, ByteView bytes);
   [[nodiscard]] size_t nonces() const { return seen_.size(); }
+
+  // Superblocks that the card cannot replace, and so need not spare.
+  std::set<u64> stuck;
 
  private:
   // Bytes 13 to 15 of the first eight groups of 32 bytes of the key stream. That stands for the
@@ -22,7 +37,8 @@ class DriveWatch {
   using Fingerprint = std::array<u8, 24>;
 
   [[nodiscard]] Fingerprint fingerprint(u64 drive_block, ByteView bytes) const;
-  void check_slot(u64 drive_block) const;
+  void check_slot(const Superblock& superblock, u64 drive_block, ByteView bytes) const;
+  void check_log(const Superblock& superblock, u64 drive_block, ByteView bytes) const;
 
   const Machine& machine_;
   std::map<Fingerprint, size_t> seen_;  // with a hash of the ciphertext

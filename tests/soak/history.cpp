@@ -91,16 +91,9 @@ class History {
   }
 
   void age_log(u64 sequence) {
-    constexpr size_t kSealed = kBlockSize - sizeof(TreeEntry), kSequenceOffset = 112;
-    for (u64 copy = 0; copy < 2; ++copy) {
-      Block block = CheckpointReader(machine().medium, machine().volume).superblock();
-      store(block, kSequenceOffset, sequence);
-      TreeEntry entry{.flags = TreeEntry::kStored};
-      random_.fill(entry.nonce);
-      seal(machine().volume.key, kSuperblockKind, copy, entry, ByteSpan(block).first(kSealed));
-      store(block, kSealed, entry);
-      machine().medium.set_block(Layout::kSuperblocks[copy], block);
-    }
+    Superblock superblock = read_superblock(machine().medium, machine().volume);
+    superblock.tail = superblock.durable = superblock.horizon = sequence;
+    write_superblocks(machine().medium, machine().volume, superblock);
   }
 
   Time draw_delay() { return random_.percent(30) ? 0 : random_.below(25 * kMicrosecond); }
@@ -129,7 +122,7 @@ class History {
 
   void write_header() {
     const u32 copy = random_.below(2);
-    header_ = {Layout::kHeaders[copy], random_.bytes(kBlockSize), false};
+    header_ = {machine().layout.headers()[copy], random_.bytes(kBlockSize), false};
     CHECK_EQUAL(machine().control.write_header(copy, 0, header_.bytes), nvme::kSuccess);
     header_.completed = true;
   }

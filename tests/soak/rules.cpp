@@ -298,12 +298,12 @@ SCENARIO(rule_8_a_damaged_superblock_is_repaired_first) {
   Bench bench(test);
   bench.write(kBlock);
   bench.lock();
-  bench.damage(Layout::kSuperblocks[1]);
+  bench.damage(bench.machine.layout.superblocks()[1]);
   const MemoryMedium before = bench.machine.medium;
   CHECK(bench.run_with_fuse({Fuse::kWrite, Region::kSuperblock}, [&] { bench.unlock(); }));
   bench.reboot(kKeepCache);
   // The copy that was being written is torn.
-  for (const u64 copy : Layout::kSuperblocks) {
+  for (const u64 copy : bench.machine.layout.superblocks()) {
     if (bench.machine.medium.block(copy) != before.block(copy)) bench.damage(copy);
   }
   bench.unlock();

@@ -35,6 +35,18 @@ CardStatus CardControl::status_now() {
           .sector_size = load<u32>(page, 84),
           .hmb_kib = load<u32>(page, 88),
           .replayed_records = load<u32>(page, 104),
+          .format_version = load<u32>(page, 112),
+          .replay_done = load<u32>(page, 116),
+          .replay_total = load<u32>(page, 120),
+          .failed_blocks = load<u32>(page, 200),
+          .mended = load<u32>(page, 204),
+          .unwritable_blocks = load<u32>(page, 208),
+          .table_leaves = load<u32>(page, 212),
+          .volume_leaves = load<u32>(page, 216),
+          .table_is_lent = load<u32>(page, 220) != 0,
+          .damage_kind = load<u32>(page, 224),
+          .damage_position = load<u64>(page, 232),
+          .first_unwritable = load<std::array<u32, 16>>(page, 256),
           .page = page};
 }
 
@@ -53,9 +65,9 @@ u16 CardControl::send(u8 opcode, const VolumeParameters& volume) {
   if (fixed_randomness) store(page, 32, *fixed_randomness);
   store(page, 64, volume.uuid);
   store(page, 80, volume.drive_blocks);
-  store<u32>(
-      page, 88,
-      (volume.anchor ? 1 : 0) | (volume.accept_rollback ? 2 : 0) | (volume.needs_anchor ? 4 : 0));
+  store<u32>(page, 88,
+             (volume.anchor ? 1 : 0) | (volume.accept_rollback ? 2 : 0) |
+                 (volume.needs_anchor ? 4 : 0) | (volume.assume_atomic_writes ? 8 : 0));
   store(page, 92, volume.rung);
   if (volume.anchor) {
     store(page, 96, volume.anchor->unlock_id);
@@ -72,15 +84,17 @@ u16 CardControl::start(Mode mode) {
   return status;
 }
 
-u16 CardControl::write_header(u32 copy, u32 block, Bytes data) {
+u16 CardControl::write_header(u32 copy, u32 block, Bytes data, u32 drive_blocks) {
   data.resize(kBlockSize);
-  const nvme::Command command{.opcode = vendor::kWriteHeader, .cdw10 = copy, .cdw11 = block};
+  const nvme::Command command{
+      .opcode = vendor::kWriteHeader, .cdw10 = copy, .cdw11 = block, .cdw12 = drive_blocks};
   return driver_.admin(command, std::move(data)).status;
 }
 
-Response CardControl::read_header(u32 copy, u32 block) {
-  return driver_.admin({.opcode = vendor::kReadHeader, .cdw10 = copy, .cdw11 = block},
-                       Bytes(kBlockSize));
+Response CardControl::read_header(u32 copy, u32 block, u32 drive_blocks) {
+  return driver_.admin(
+      {.opcode = vendor::kReadHeader, .cdw10 = copy, .cdw11 = block, .cdw12 = drive_blocks},
+      Bytes(kBlockSize));
 }
 
 Counters CardControl::counters() {

@@ -16,6 +16,7 @@ enum Opcode : u8 {
   kCheckpoint = 0xC8,
   kWriteHeader = 0xC9,
   kReadHeader = 0xCA,
+  kSync = 0xD4,
   kLoad = 0x80,
   kStore = 0x84,
 };
@@ -34,6 +35,7 @@ enum Status : u16 {
   kFork = 0x70A,
   kWrongRung = 0x70B,
   kOutOfReach = 0x70C,
+  kDamaged = 0x70D,
 };
 }  // namespace vendor
 
@@ -42,7 +44,7 @@ using Id = std::array<u8, 16>;
 
 struct Anchor {
   Id unlock_id{};
-  u64 checkpoint = 0;
+  u64 checkpoint = 0;  // a place in the log
   u32 flags = 0;
   bool operator==(const Anchor&) const = default;
 };
@@ -55,6 +57,7 @@ struct VolumeParameters {
   std::optional<Anchor> anchor;
   bool accept_rollback = false;
   bool needs_anchor = false;
+  bool assume_atomic_writes = false;
 };
 
 enum class CardState : u8 { kNoSsd, kUnformatted, kLocked, kRecovered, kUnlocked, kReadOnly };
@@ -74,6 +77,10 @@ struct CardStatus {
     kSsdStarting = 512,
     kSsdWantsMemory = 1024,
     kOutOfReach = 2048,
+    kJournalsOverwrites = 1 << 12,
+    kMigrated = 1 << 13,
+    kLacksMirrors = 1 << 14,
+    kOffersLargeSectors = 1 << 15,
   };
 
   CardState state;
@@ -84,8 +91,18 @@ struct CardStatus {
   u64 volume_blocks;
   Anchor anchor;
   u32 sector_size;
-  u32 hmb_kib;
+  u32 hmb_kib;  // of the table, whoever lent it
   u32 replayed_records;
+  u32 format_version;
+  u32 replay_done, replay_total;  // log blocks
+  u32 failed_blocks;
+  u32 mended;
+  u32 unwritable_blocks;
+  u32 table_leaves, volume_leaves;
+  bool table_is_lent;
+  u32 damage_kind;  // kLogKind, or a node's level
+  u64 damage_position;
+  std::array<u32, 16> first_unwritable;
   Bytes page;
 
   [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
@@ -107,15 +124,17 @@ class CardControl {
   u16 recover(const VolumeParameters& volume) { return send(vendor::kRecover, volume); }
   u16 start(Mode mode = Mode::kPro);
   u16 checkpoint() { return driver_.admin({.opcode = vendor::kCheckpoint}, {}, timeout).status; }
+  u16 sync() { return driver_.admin({.opcode = vendor::kSync}, {}, timeout).status; }
   u16 lock() { return driver_.admin({.opcode = vendor::kLock}, {}, timeout).status; }
-  u16 write_header(u32 copy, u32 block, Bytes data);
-  Response read_header(u32 copy, u32 block);
+  // Copy 2 lies at the end of `drive_blocks`, or of the SSD if that is 0.
+  u16 write_header(u32 copy, u32 block, Bytes data, u32 drive_blocks = 0);
+  Response read_header(u32 copy, u32 block, u32 drive_blocks = 0);
 
   // Read through the management BAR, so they cost the firmware nothing.
   Counters counters();
   u64 counter(const std::string& name);
 
-  // For Format, Recover, Checkpoint and Lock. The tools give these an hour.
+  // For Format, Recover, Sync, Checkpoint and Lock. The tools give these an hour.
   Time timeout = kAdminTimeout;
   // The host's random bytes for every Format and Recover from now on; normally fresh each time.
   std::optional<std::array<u8, 32>> fixed_randomness;

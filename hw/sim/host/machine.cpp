@@ -70,7 +70,7 @@ void Machine::boot() {
 void Machine::format() {
   const Bytes magic{'D', 'S', 'H', 'I', 'E', 'L', 'D', 0};
   require_success("Format", control.format(volume));
-  for (u32 copy = 0; copy < 2; ++copy) {
+  for (u32 copy = 0; copy < 3; ++copy) {
     require_success("Write Header", control.write_header(copy, 0, magic));
   }
 }

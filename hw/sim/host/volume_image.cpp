@@ -7,9 +7,6 @@
 namespace ds {
 namespace {
 
-constexpr size_t kSealedSize = kBlockSize - sizeof(TreeEntry);
-constexpr size_t kCheckpointOffset = 40, kRootOffset = 64, kRungOffset = 120;
-
 bool run_gcm(bool encrypt, const Key& key, u8 kind, u64 position, TreeEntry& entry,
              ByteSpan bytes) {
   static const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> owner(
@@ -71,49 +68,35 @@ Level store_level(MemoryMedium& medium, const VolumeParameters& volume, const La
     const bool plain = volume.rung == kAuthenticationRung;
     nodes.emplace_back(index, plain ? TreeEntry{.flags = TreeEntry::kStored}
                                     : seal_once(volume.key, level, index, node));
-    medium.set_block(layout.node_block(level, index, 0), node);
+    for (unsigned copy = 0; copy < layout.copies(level); ++copy) {
+      medium.set_block(layout.node_block(level, index, 0, copy), node);
+    }
   }
   return nodes;
 }
 
-void store_superblocks(MemoryMedium& medium, const VolumeParameters& volume,
-                       const TreeEntry& root) {
-  constexpr u32 kVersion = 1, kClean = 1;
-  for (u64 copy = 0; copy < 2; ++copy) {
-    Block block{};
-    std::memcpy(block.data(), "DSHIELD", 8);
-    medium.set_block(Layout::kHeaders[copy], block);
-
-    std::ranges::copy(std::string_view(volume.rung == 0 ? "DSHSUPER" : "DSHLABSB"), block.begin());
-    store(block, 8, kVersion);
-    store(block, 12, kClean);
-    store(block, 16, volume.uuid);
-    store(block, 32, volume.drive_blocks);
-    store<u64>(block, kCheckpointOffset, 1);
-    store(block, 48, volume.uuid);  // as the unlock id, and so as the chain value
-    store(block, kRootOffset, root);
-    store(block, 96, volume.uuid);
-    store(block, kRungOffset, volume.rung);
-    store(block, kSealedSize,
-          seal_once(volume.key, kSuperblockKind, copy, ByteSpan(block).first(kSealedSize)));
-    medium.set_block(Layout::kSuperblocks[copy], block);
+Superblock first_superblock(const VolumeParameters& volume, u32 version, const TreeEntry& root) {
+  constexpr size_t kFormat1Chain = 96;
+  Superblock superblock{.version = version,
+                        .flags = Superblock::kClean,
+                        .uuid = volume.uuid,
+                        .drive_blocks = volume.drive_blocks,
+                        .generation = 1,
+                        .unlock_id = volume.uuid,
+                        .root = root,
+                        .rung = volume.rung};
+  std::ranges::copy(std::string_view(volume.rung == 0 ? "DSHSUPER" : "DSHLABSB"),
+                    superblock.magic.begin());
+  if (version == 1) {
+    store(writable_bytes_of(superblock), kFormat1Chain, superblock.unlock_id);
+  } else {
+    superblock.tail = superblock.durable = superblock.horizon = 1;
+    superblock.regions = Layout(volume.drive_blocks).table();
   }
+  return superblock;
 }
 
 }  // namespace
-
-Layout::Layout(u64 drive_blocks)
-    : log_blocks(std::clamp<u64>(drive_blocks / 4096, 1024, 32768)),
-      tree_start(kLogStart + log_blocks),
-      data_blocks((drive_blocks - tree_start - 512) / 129 * 127 / 256 * 256) {
-  u64 end = tree_start;
-  for (u64 items = data_blocks; items > 1;) {
-    items = divide_up(items, kFanOut);
-    level_starts.push_back(end);
-    end += 2 * items;
-  }
-  data_start = divide_up(end, 256) * 256;
-}
 
 void seal(const Key& key, u8 kind, u64 position, TreeEntry& entry, ByteSpan bytes) {
   if (!run_gcm(true, key, kind, position, entry, bytes)) fail("OpenSSL cannot run AES-256-GCM");
@@ -124,9 +107,55 @@ bool unseal(const Key& key, u8 kind, u64 position, const TreeEntry& entry, ByteS
   return run_gcm(false, key, kind, position, copy, bytes);
 }
 
+Block seal_with_trailer(const Key& key, u8 kind, u64 position, ByteView content) {
+  Block block{};
+  std::ranges::copy(content, block.begin());
+  TreeEntry entry{.flags = TreeEntry::kStored};
+  store(entry.nonce, 0, hash_of(block) + position);
+  store<u32>(entry.nonce, 8, 0x5EED'0000 | kind);
+  seal(key, kind, position, entry, ByteSpan(block).first(kSealedSize));
+  store(block, kSealedSize, entry);
+  return block;
+}
+
+bool unseal_with_trailer(const Key& key, u8 kind, u64 position, Block& block) {
+  return unseal(key, kind, position, load<TreeEntry>(block, kSealedSize),
+                ByteSpan(block).first(kSealedSize));
+}
+
+std::optional<Superblock> read_superblock(const Medium& medium, const VolumeParameters& volume,
+                                          unsigned copy) {
+  Block block = medium.block(Layout(volume.drive_blocks).superblocks().at(copy));
+  if (!unseal_with_trailer(volume.key, kSuperblockKind, copy, block)) return std::nullopt;
+  return load<Superblock>(block);
+}
+
+Superblock read_superblock(const Medium& medium, const VolumeParameters& volume) {
+  std::optional<Superblock> best;
+  for (unsigned copy = 0; copy < 3; ++copy) {
+    const std::optional<Superblock> found = read_superblock(medium, volume, copy);
+    if (found && (!best || std::pair(found->version, found->generation) >
+                               std::pair(best->version, best->generation))) {
+      best = found;
+    }
+  }
+  if (!best) fail("no superblock is authentic");
+  return *best;
+}
+
+void write_superblocks(Medium& medium, const VolumeParameters& volume,
+                       const Superblock& superblock) {
+  for (unsigned copy = 0; copy < superblock.copies(); ++copy) {
+    medium.set_block(superblock.layout().superblocks().at(copy),
+                     seal_with_trailer(volume.key, kSuperblockKind, copy, bytes_of(superblock)));
+  }
+}
+
 void build_volume(MemoryMedium& medium, const VolumeParameters& volume,
-                  const std::vector<u64>& blocks, const MemoryMedium::Generator& content) {
-  const Layout layout(volume.drive_blocks);
+                  const std::vector<u64>& blocks, const MemoryMedium::Generator& content,
+                  u32 version) {
+  const Layout layout =
+      version == 1 ? Layout::of_format_1(volume.drive_blocks) : Layout(volume.drive_blocks);
   const auto make = [content, key = volume.key, rung = volume.rung](u64 block, Block& bytes) {
     content(block, bytes);
     return seal_data(key, rung, block, bytes);
@@ -144,48 +173,52 @@ void build_volume(MemoryMedium& medium, const VolumeParameters& volume,
   for (unsigned level = 1; level <= layout.top_level_on(volume.rung); ++level) {
     entries = store_level(medium, volume, layout, level, entries);
   }
-  store_superblocks(medium, volume, entries.empty() ? TreeEntry{} : entries.front().second);
-}
-
-CheckpointReader::CheckpointReader(const Medium& medium, const VolumeParameters& volume)
-    : medium_(medium), key_(volume.key), layout_(volume.drive_blocks) {
-  bool found = false;
-  for (u64 copy = 0; copy < 2; ++copy) {
-    Block block = medium.block(Layout::kSuperblocks[copy]);
-    if (unseal(key_, kSuperblockKind, copy, load<TreeEntry>(block, kSealedSize),
-               ByteSpan(block).first(kSealedSize)) &&
-        load<u64>(block, kCheckpointOffset) >= load<u64>(superblock_, kCheckpointOffset)) {
-      superblock_ = block;
-      found = true;
-    }
+  const Superblock superblock =
+      first_superblock(volume, version, entries.empty() ? TreeEntry{} : entries.front().second);
+  write_superblocks(medium, volume, superblock);
+  for (unsigned copy = 0; copy < superblock.copies(); ++copy) {
+    medium.set_block(layout.headers().at(copy), Block{'D', 'S', 'H', 'I', 'E', 'L', 'D'});
   }
-  if (!found) fail("neither superblock is authentic");
 }
 
 TreeEntry CheckpointReader::entry(unsigned level, u64 index) const {
-  if (level == layout_.top_level()) return load<TreeEntry>(superblock_, kRootOffset);
+  if (level == layout_.top_level()) return superblock_.root;
   const Block parent = read(level + 1, index / Layout::kFanOut);
   return load<TreeEntry>(parent, index % Layout::kFanOut * sizeof(TreeEntry));
 }
 
-u64 CheckpointReader::locate(unsigned level, u64 index, const TreeEntry& entry) const {
+u64 CheckpointReader::locate(unsigned level, u64 index, const TreeEntry& entry,
+                             unsigned copy) const {
   if (level == 0) return layout_.data_start + index;
-  return layout_.node_block(level, index, entry.flags & TreeEntry::kSlot);
+  const u32 spare = entry.spare_for(entry.slot());
+  return spare != 0 ? layout_.spare_start + spare - 1
+                    : layout_.node_block(level, index, entry.slot(), copy);
 }
 
-u64 CheckpointReader::drive_block(unsigned level, u64 index) const {
-  return locate(level, index, entry(level, index));
+u64 CheckpointReader::drive_block(unsigned level, u64 index, unsigned copy) const {
+  return locate(level, index, entry(level, index), copy);
 }
 
 Block CheckpointReader::read(unsigned level, u64 index) const {
   const TreeEntry found = entry(level, index);
-  const u32 state = found.flags & ~u32{TreeEntry::kSlot};
-  if (state == TreeEntry::kZeros) return level == 0 ? Block{} : empty_node();
-  Block bytes = medium_.block(locate(level, index, found));
-  if (state != TreeEntry::kStored || !unseal(key_, level, index, found, bytes)) {
-    fail("item ", index, " of level ", level, " is not authentic; its flags are ", found.flags);
+  if (found.state() == TreeEntry::kZeros) return level == 0 ? Block{} : empty_node();
+  for (unsigned copy = 0; copy < layout_.copies(level); ++copy) {
+    Block bytes = medium_.block(locate(level, index, found, copy));
+    if (found.state() == TreeEntry::kStored && unseal(key_, level, index, found, bytes)) {
+      return bytes;
+    }
   }
-  return bytes;
+  fail("item ", index, " of level ", level, " is not authentic; its flags are ", found.flags);
+}
+
+unsigned CheckpointReader::good_copies(unsigned level, u64 index) const {
+  const TreeEntry found = entry(level, index);
+  unsigned good = 0;
+  for (unsigned copy = 0; copy < layout_.copies(level); ++copy) {
+    Block bytes = medium_.block(locate(level, index, found, copy));
+    good += unseal(key_, level, index, found, bytes) ? 1 : 0;
+  }
+  return good;
 }
 
 }  // namespace ds

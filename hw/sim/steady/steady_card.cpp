@@ -96,7 +96,7 @@ u64 SteadyCard::usual_period() const { return kLogRecords / 2 * log_blocks_in_pe
 
 Traffic SteadyCard::checkpoint(u64 period) const {
   CacheModel model = model_at(std::vector<i64>(streams_.size()), period);
-  model.traffic = {.writes = Layout::kSuperblocks.size()};
+  model.traffic = {.writes = 3};
   model.sweep();
   return model.traffic;
 }
