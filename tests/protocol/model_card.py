@@ -11,29 +11,33 @@ from model_format import (
     COPIES,
     FANOUT,
     JOURNAL_SLOTS,
+    LEAVES,
     LOG_BLOCKS,
     LOST,
     RECORDS,
     SUPERBLOCKS,
     ZEROS,
+    Anchor,
     LogBlock,
     NodeEntry,
-    Place,
     Record,
     Sealed,
     Superblock,
     examine,
     log_address,
+    nonces,
     opened,
     seal,
 )
 
-# A checkpoint needs log blocks of its own, and so does each unlock that is cut short.
-LOG_RESERVE = 12
+# A checkpoint needs log blocks of its own.
+LOG_RESERVE = 4
+# A Flush over no more writes than this sends them to the journal.
+SMALL_FLUSH = 2
 
 
 def format_drive(drive):
-    empty = Superblock(1, 0, NodeEntry(ZEROS, 0), Place(0, 0), head=0, horizon=0)
+    empty = Superblock(1, next(nonces), NodeEntry(ZEROS, 0))
     for copy in SUPERBLOCKS:
         drive.write(("super", copy), seal("super", copy, empty))
     drive.flush()
@@ -46,52 +50,50 @@ class Queued:
     number: int
     record: Record
     data: Sealed | None
-    at_home: bool
+    slot: int
+    in_journal: bool = False
 
 
 class Card:
-    def __init__(self, drive, journal, without=None):
-        """Unlock the volume. That needs no checkpoint, however long the log is."""
-        self.drive, self.journal = drive, journal
+    def __init__(self, drive, without=None, anchor=None):
+        """Unlock the volume: recover it, store everything, and start an empty log."""
+        self.drive = drive
         self.keeps = lambda rule: rule != without
-        found = examine(drive, self.keeps)
-        self.superblock, self.leaves = found.superblock, found.leaves
-        self.entries, self.dirty, self.horizon = found.entries, found.dirty, found.horizon
-        self.places = [self.superblock.tail]
-        self.places += [Place(block.position + 1, block.nonce) for block in found.log]
-        self.durable, self.said_horizon = self.head.number, found.horizon
-        self.records, self.queue, self.sweeping = [], [], None
-        self.free_slots, self.freed_slots, self.deallocates = [], list(range(JOURNAL_SLOTS)), set()
-        self.zeros = {block for block, entry in self.entries.items() if entry == ZEROS}
+        found = examine(drive, self.keeps, anchor)
+        self.superblock, self.spares_used = found.superblock, found.superblock.spares_used
+        self.leaves, self.entries, self.dirty = found.leaves, found.entries, found.dirty
+        self.head = self.superblock.tail + len(found.log)
+        self.durable = self.horizon = self.said_horizon = self.head
+        self.records, self.queue, self.deallocates = [], [], set()
+        self.next_slot, self.slot_users = 0, {}
+        # The sweep's next leaf, and for each leaf the place below which its stored copy is whole.
+        self.cursor, self.covered = 0, [self.head] * LEAVES
         # Else one cut after another could tear the last good copy.
-        in_order = self.keeps("the_worst_superblock_is_written_first")
-        self.superblocks = found.worst_first if in_order else SUPERBLOCKS
+        self.superblocks = SUPERBLOCKS
+        if self.keeps("the_worst_superblock_is_written_first"):
+            self.superblocks = sorted(SUPERBLOCKS, key=found.generations.__getitem__)
         self._recover(found)
+        #: What a host may save as its anchor, and what the card keeps until it loses power.
+        self.anchor = self.flushed = Anchor(self.superblock.unlock, self.head)
 
     def _recover(self, found):
+        old = self.superblock
+        # An outdated copy names the very slots that the checkpoint below will take.
+        if len(set(found.generations)) > 1 and self.keeps("recovery_mends_the_superblocks_first"):
+            # A copy that cannot be read just now may be one generation ahead.
+            self._store_superblock(step=2 if self.keeps("a_mended_superblock_skips_one") else 1)
         if self.keeps("recovery_mends_the_log_first"):
-            for block in found.log:
-                self._mend([log_address(block.position, copy) for copy in COPIES], block)
-        if found.top:
-            self._mend([("top", self.superblock.root.slot, copy) for copy in COPIES], found.top)
+            for block in found.log[max(found.durable - old.tail, 0) :]:
+                for address in (log_address(block.position, copy) for copy in COPIES):
+                    if self.drive.read(address) != block:
+                        self.drive.write(address, block)
+            self.drive.flush()
         for block, data in found.only_in_journal.items():
             self.drive.write(("data", block), data)
-        self.drive.flush()
-        self._store_superblock(unlock=self.superblock.unlock + 1)
-        # A rejected record stays in the log, and would turn final once the horizon passed it.
-        if self.keeps("recovery_overrules_each_rejected_record"):
-            self._restate(sorted(found.rejected))
-        self._sync()
-        self.settle()
-
-    def _mend(self, addresses, block):
-        for address in addresses:
-            if self.drive.read(address) != block:
-                self.drive.write(address, block)
-
-    @property
-    def head(self):
-        return self.places[-1]
+        for index in sorted(self.dirty):
+            self._store_leaf(index)
+        history = (Anchor(old.unlock, found.final), *old.history)
+        self._commit_tree(unlock=next(nonces), history=history)
 
     # The host's requests.
 
@@ -105,30 +107,25 @@ class Card:
         return data.content if data else ZEROS if entry == ZEROS else LOST
 
     def write(self, block, content):
-        self._make_room()
-        data, slot = seal("data", block, content), None
-        overwrites_nothing = block in self.zeros
-        if overwrites_nothing:
-            self.drive.write(("data", block), data)
-        elif self.journal and self.keeps("an_overwrite_goes_through_the_journal"):
-            slot = self._journal(data)
-        self.zeros.discard(block)
+        overwrites = self.read(block) != ZEROS
+        queued = self._enqueue(block, seal("data", block, content))
+        if overwrites and self.drive.tears and self.keeps("an_overwrite_goes_through_the_journal"):
+            self._journal(queued)
         if self.keeps("a_write_cancels_its_deallocate"):
             self.deallocates.discard(block)
-        self._enqueue(Record(block, data.nonce, slot), data, overwrites_nothing)
 
     def trim(self, block):
-        self._make_room()
-        if not self.keeps("only_durable_zeros_are_overwritten_early"):
-            self.zeros.add(block)
-        self._enqueue(Record(block, ZEROS), None, at_home=False)
+        self._enqueue(block, None)
 
     def flush(self):
-        """With the journal this takes one Flush of the drive; without it, two."""
-        self.commit()
-        if self.horizon < self.head.number:
-            self.issue()
-            self._sync()
+        """Through the journal this takes one Flush of the drive; else two."""
+        writes = [queued for queued in self.queue if queued.data]
+        is_enough = len(writes) <= SMALL_FLUSH
+        for queued in writes if is_enough else ():
+            if not self._journal(queued) and self.keeps("a_failed_journal_write_is_made_up_for"):
+                is_enough = False
+        self.commit() if is_enough else self._drain()
+        self.flushed = Anchor(self.superblock.unlock, self.head)
 
     # The card's own steps.
 
@@ -139,29 +136,24 @@ class Card:
 
     def close(self, even_if_empty=False):
         if self.records or even_if_empty:
-            number, chain = self.head
-            content = chain, self.superblock.unlock, self.durable, self.horizon, (*self.records,)
-            block = seal("log", number, LogBlock(*content))
+            first_slot = self.next_slot - len(self.records)
+            content = self.superblock.unlock, self.durable, self.horizon, first_slot
+            block = seal("log", self.head, LogBlock(*content, (*self.records,)))
             for copy in COPIES if self.keeps("the_log_has_two_copies") else COPIES[:1]:
-                self.drive.write(log_address(number, copy), block)
-            self.places.append(Place(number + 1, block.nonce))
-            self.records, self.said_horizon = [], self.horizon
+                self.drive.write(log_address(self.head, copy), block)
+            self.head, self.records, self.said_horizon = self.head + 1, [], self.horizon
 
     def issue(self):
         """Put in its place each block whose record is durable."""
-        limit = self.durable if self.keeps("a_record_is_durable_first") else self.head.number
+        limit = self.durable if self.keeps("a_record_is_durable_first") else self.head
         while self.queue and self.queue[0].number < limit:
             queued = self.queue.pop(0)
-            block, entry, slot = queued.record
+            block, entry = queued.record
             # If this fails, the entry makes sure that the old data is never taken for the new.
-            if queued.data and not queued.at_home:
+            if queued.data:
                 self.drive.write(("data", block), queued.data)
-            if entry == ZEROS and all(later.record.block != block for later in self.queue):
-                self.zeros.add(block)
+            elif all(later.record.block != block for later in self.queue):
                 self.deallocates.add(block)
-            if slot is not None:
-                reusable = not self.keeps("a_journal_slot_outlasts_the_write_home")
-                (self.free_slots if reusable else self.freed_slots).append(slot)
             self.entries[block] = entry
             self.dirty.add(block // FANOUT)
 
@@ -170,44 +162,33 @@ class Card:
             self.drive.write(("data", self.deallocates.pop()), GARBAGE)
 
     def settle(self):
-        """Make the horizon durable. The card does so within 10 ms of a Flush."""
+        """Make the horizon durable. The card does so soon after a Flush, and for an anchor."""
         self._make_room()
+        self._drain()
         if self.said_horizon < self.horizon and self.keeps("the_horizon_is_made_durable"):
             self.close(even_if_empty=True)
         self._sync()
+        self.anchor = Anchor(self.superblock.unlock, self.said_horizon)
 
     def sweep(self):
-        """One step of the rolling checkpoint, between which I/O goes on."""
-        if self.sweeping is None:
-            oldest = min([self.horizon, *(queued.number for queued in self.queue)])
-            if not self.keeps("the_tail_stays_behind_what_the_sweep_missed"):
-                oldest = self.head.number
-            tail = self.places[oldest - self.places[0].number]
-            self.sweeping = tail, sorted(self.dirty), [*self.leaves]
-        tail, left, leaves = self.sweeping
-        if left:
-            index = left.pop(0)
-            leaves[index] = self._store_leaf(index)
-            return
-        top, slot = seal("top", 0, (*leaves,)), 1 - self.superblock.root.slot
-        for copy in COPIES if self.keeps("inner_nodes_have_two_copies") else COPIES[:1]:
-            self.drive.write(("top", slot, copy), top)
-        if self.keeps("nodes_are_durable_before_the_superblock"):
-            self._sync()
-        self._store_superblock(root=NodeEntry(top.nonce, slot), tail=tail)
-        self.places = self.places[self.places.index(tail) :]
-        self.leaves, self.sweeping = leaves, None
+        """One segment of the rolling checkpoint, after which I/O goes on."""
+        index, self.cursor = self.cursor, (self.cursor + 1) % LEAVES
+        self.covered[index] = self.head
+        if self.queue and self.keeps("the_tail_stays_behind_queued_writes"):
+            self.covered[index] = self.queue[0].number
+        if index in self.dirty:
+            self._store_leaf(index)
+        if not self.keeps("the_tail_stays_a_lap_behind"):
+            self.covered = [self.covered[index]] * LEAVES
+        self._commit_tree()
 
     def checkpoint(self):
         """Store everything, as `lock` does."""
-        self._finish_sweep()
         self._drain()
-        self.sweep()
-        self._finish_sweep()
-
-    def _finish_sweep(self):
-        while self.sweeping:
-            self.sweep()
+        for index in sorted(self.dirty):
+            self._store_leaf(index)
+        self.covered = [self.head] * LEAVES
+        self._commit_tree()
 
     def _drain(self):
         self.commit()
@@ -215,68 +196,67 @@ class Card:
         self._sync()
 
     def _make_room(self):
-        if len(self.places) > LOG_BLOCKS - LOG_RESERVE:
+        if self.head - self.superblock.tail > LOG_BLOCKS - LOG_RESERVE:
             self.checkpoint()
 
-    def _enqueue(self, record, data, at_home):
-        self.queue.append(Queued(self.head.number, record, data, at_home))
-        self._log(record)
-
-    def _log(self, record):
-        self.records.append(record)
+    def _enqueue(self, block, data):
+        self._make_room()
         if len(self.records) == RECORDS:
             self.close()
+        slot = self.next_slot % JOURNAL_SLOTS
+        is_taken = self.slot_users.get(slot, -1) >= self.horizon
+        if is_taken and self.keeps("a_journal_slot_outlasts_the_write_home"):
+            self._drain()
+        self.next_slot, self.slot_users[slot] = self.next_slot + 1, self.head
+        self.records.append(Record(block, data.nonce if data else ZEROS))
+        self.queue.append(Queued(self.head, self.records[-1], data, slot))
+        return self.queue[-1]
 
-    def _restate(self, blocks):
-        for block in blocks:
-            self._log(Record(block, self.entries[block]))
-        self.close()
-
-    def _journal(self, data):
-        while True:
-            if not self.free_slots:
-                self._drain()
-            slot = self.free_slots.pop(0)
-            if self.drive.write(("journal", slot), data):
-                return slot
+    def _journal(self, queued):
+        if not queued.in_journal:
+            queued.in_journal = self.drive.write(("journal", queued.slot), queued.data)
+        return queued.in_journal
 
     def _sync(self):
         self.drive.flush()
-        self.durable = self.head.number
-        waiting = [
-            queued.number
-            for queued in self.queue
-            if queued.data and not queued.at_home and queued.record.journal is None
-        ]
-        self.horizon = min([self.durable, *waiting])
-        self.free_slots += self.freed_slots
-        self.freed_slots = []
+        self.durable = self.head
+        waiting = [queued for queued in self.queue if queued.data]
+        if not self.keeps("the_horizon_means_at_home"):
+            waiting = [queued for queued in waiting if not queued.in_journal]
+        self.horizon = min([self.durable, *(queued.number for queued in waiting)])
 
     def _store_leaf(self, index):
+        self.dirty.discard(index)
         blocks = range(index * FANOUT, (index + 1) * FANOUT)
+        leaf = seal("leaf", index, tuple(self.entries[block] for block in blocks))
+        entry = self.leaves[index]._replace(nonce=leaf.nonce)
+        if self.keeps("a_node_takes_its_other_slot"):
+            entry = entry._replace(slot=1 - entry.slot)
+        is_written = self.drive.write(entry.leaf_address(index), leaf)
+        if not is_written and self.keeps("an_unwritable_slot_moves_to_a_spare"):
+            entry = entry._replace(moved=(entry.slot, self.spares_used))
+            self.spares_used += 1
+            self.drive.write(entry.leaf_address(index), leaf)
+        self.leaves[index] = entry
 
-        def write(slot):
-            self.dirty.discard(index)
-            leaf = seal("leaf", index, tuple(self.entries[block] for block in blocks))
-            return self.drive.write(("leaf", index, slot), leaf) and NodeEntry(leaf.nonce, slot)
-
-        in_use = self.leaves[index].slot
-        if entry := write(1 - in_use if self.keeps("a_node_takes_its_other_slot") else in_use):
-            return entry
-        # The free slot is bad. The one in use may go only once the log could rebuild all of it.
-        if self.keeps("a_leaf_is_logged_before_it_is_overwritten"):
-            self._drain()
-            self._restate(blocks)
+    def _commit_tree(self, **changes):
+        top, slot = seal("top", 0, (*self.leaves,)), 1 - self.superblock.root.slot
+        for copy in COPIES if self.keeps("inner_nodes_have_two_copies") else COPIES[:1]:
+            self.drive.write(("top", slot, copy), top)
+        if self.keeps("nodes_are_durable_before_the_superblock"):
             self._sync()
-        return write(in_use)
-
-    def _store_superblock(self, **changes):
-        self.superblock = self.superblock._replace(
-            generation=self.superblock.generation + 1,
-            head=self.durable,
+        self._store_superblock(
+            root=NodeEntry(top.nonce, slot),
+            tail=min(self.covered),
+            durable=self.durable,
             horizon=self.horizon,
+            spares_used=self.spares_used,
             **changes,
         )
+
+    def _store_superblock(self, step=1, **changes):
+        generation = self.superblock.generation + step
+        self.superblock = self.superblock._replace(generation=generation, **changes)
         # Only after the last of these is a slot or log block used again.
         for copy in self.superblocks if self.keeps("every_superblock_lets_go") else (0,):
             self.drive.write(("super", copy), seal("super", copy, self.superblock))

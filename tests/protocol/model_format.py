@@ -1,8 +1,8 @@
 """The structures of format 2 at block level, and how a volume is read back from them.
 
 Sealing is symbolic: a block is authentic if it is what was sealed for that place with that nonce.
-Addresses are ("data", block), ("journal", slot), ("leaf", index, slot), ("top", slot, copy),
-("log", place, copy) and ("super", copy).
+Addresses are ("data", block), ("journal", slot), ("leaf", index, slot), ("spare", number),
+("top", slot, copy), ("log", place, copy) and ("super", copy).
 """
 
 from dataclasses import dataclass, field
@@ -11,16 +11,17 @@ from typing import NamedTuple
 
 LEAVES, FANOUT = 3, 3
 BLOCKS = LEAVES * FANOUT
-LOG_BLOCKS, RECORDS, JOURNAL_SLOTS = 24, 3, 4
+LOG_BLOCKS, RECORDS, JOURNAL_SLOTS = 16, 3, 8
 COPIES, SUPERBLOCKS = (0, 1), (0, 1, 2)
 ZEROS, LOST = "zeros", "lost"
+PROBES = (8, 4, 2, 1, 3)
 
-_nonces = count(1)
+nonces = count(1)
 
 
 class Sealed(NamedTuple):
     kind: str
-    position: int  # In the clear for a log block, so that one from a later lap can be opened.
+    position: int
     nonce: int
     content: object
 
@@ -28,42 +29,55 @@ class Sealed(NamedTuple):
 class NodeEntry(NamedTuple):
     nonce: int | str  # Or ZEROS.
     slot: int
+    moved: tuple[int, int] | None = None  # A slot that could not be written, and its spare.
+
+    def leaf_address(self, index):
+        if self.moved and self.moved[0] == self.slot:
+            return "spare", self.moved[1]
+        return "leaf", index, self.slot
 
 
 class Record(NamedTuple):
     block: int
-    entry: int | str  # A nonce, ZEROS or LOST.
-    journal: int | None = None
-
-
-class Place(NamedTuple):
-    number: int
-    chain: int  # The nonce of the log block before.
+    entry: int | str  # A nonce, or ZEROS.
 
 
 class LogBlock(NamedTuple):
-    chain: int
     unlock: int
     durable: int  # Both copies of each log block below this were durable when it was written.
-    horizon: int  # And so was the data of each record below this, at home or in the journal.
+    horizon: int  # And so was the data of each record below this, at home.
+    journal: int  # The first record's slot.
     records: tuple[Record, ...]
+
+
+class Anchor(NamedTuple):
+    """Each record of this unlock below `place` is final."""
+
+    unlock: int
+    place: int
 
 
 class Superblock(NamedTuple):
     generation: int
     unlock: int
     root: NodeEntry
-    tail: Place
-    head: int  # As a log block's `durable`. From here on, the log is this unlock's.
-    horizon: int
+    tail: int = 0
+    durable: int = 0
+    horizon: int = 0
+    spares_used: int = 0
+    history: tuple[Anchor, ...] = ()
 
 
 class DamageError(Exception):
     """Something is gone that was durable, and the volume opens only if the user accepts that."""
 
 
+class RollbackError(DamageError):
+    pass
+
+
 def seal(kind, position, content):
-    return Sealed(kind, position, next(_nonces), content)
+    return Sealed(kind, position, next(nonces), content)
 
 
 def opened(drive, address, kind, position, nonce=None):
@@ -83,83 +97,107 @@ class Found:
     """What is on a drive, found without writing to it."""
 
     superblock: Superblock
-    worst_first: list[int]  # The superblock's copies.
-    log: list[Sealed]
-    top: Sealed | None
+    generations: list[int]  # Of the superblock's copies; 0 for a bad one.
+    leaves: list[NodeEntry]
+    durable: int
     horizon: int
+    final: int = 0
+    log: list[Sealed] = field(default_factory=list)
     entries: dict[int, int | str] = field(default_factory=dict)
     dirty: set[int] = field(default_factory=set)
     only_in_journal: dict[int, Sealed] = field(default_factory=dict)
-    rejected: set[int] = field(default_factory=set)  # Blocks whose last record has no data.
-
-    @property
-    def leaves(self):
-        return list(self.top.content) if self.top else [NodeEntry(ZEROS, 0)] * LEAVES
 
 
-def examine(drive, keeps):
+def examine(drive, keeps, anchor=None):
     """`keeps(rule)` is false for the one rule that a test leaves out."""
     copies = [opened(drive, ("super", copy), "super", copy) for copy in SUPERBLOCKS]
     if not any(copies):
         raise DamageError("no superblock")
-    superblock = max(block.content for block in copies if block)
-    log = read_log(drive, superblock, keeps)
-    horizon = max([superblock.horizon, *(block.content.horizon for block in log)])
+    superblock = max((block.content for block in copies if block), key=lambda it: it.generation)
     generations = [block.content.generation if block else 0 for block in copies]
-    worst_first = sorted(SUPERBLOCKS, key=generations.__getitem__)
-    found = Found(superblock, worst_first, log, read_top(drive, superblock.root), horizon)
+    leaves = read_top(drive, superblock.root)
+    found = Found(superblock, generations, leaves, superblock.durable, superblock.horizon)
+    read_log(drive, found, keeps)
+    if anchor:
+        hold_to_anchor(found, anchor, keeps)
 
-    for index, (nonce, slot) in enumerate(found.leaves):
-        leaf = opened(drive, ("leaf", index, slot), "leaf", index, nonce)
-        entries = leaf.content if leaf else [ZEROS if nonce == ZEROS else LOST] * FANOUT
+    for index, entry in enumerate(leaves):
+        leaf = opened(drive, entry.leaf_address(index), "leaf", index, entry.nonce)
+        entries = leaf.content if leaf else [ZEROS if entry.nonce == ZEROS else LOST] * FANOUT
         found.entries.update(enumerate(entries, index * FANOUT))
-    for block in log:
-        for record in block.content.records:
-            replay(drive, found, record, is_final=block.position < horizon)
+    for block in found.log:
+        for slot, record in enumerate(block.content.records, block.content.journal):
+            replay(drive, found, block.position, record, slot % JOURNAL_SLOTS)
     return found
 
 
 def read_top(drive, root):
-    copies = [opened(drive, ("top", root.slot, copy), "top", 0, root.nonce) for copy in COPIES]
-    if root.nonce != ZEROS and not any(copies):
-        raise DamageError("both copies of the top node")
-    return copies[0] or copies[1]
+    if root.nonce == ZEROS:
+        return [NodeEntry(ZEROS, 0)] * LEAVES
+    for copy in COPIES:
+        if top := opened(drive, ("top", root.slot, copy), "top", 0, root.nonce):
+            return [*top.content]
+    raise DamageError("both copies of the top node")
 
 
-def read_log(drive, superblock, keeps):
-    log = []
-    number, chain = superblock.tail
-    while True:
-        copies = [opened(drive, log_address(number, copy), "log", number) for copy in COPIES]
-        copies = [block for block in copies if block and block.content.chain == chain]
-        # An unlock that could not read a copy wrote another block of that number, with that chain.
-        if keeps("a_later_unlock_outranks_an_earlier"):
-            least = superblock.unlock if number >= superblock.head else 0
-            copies = [block for block in copies if block.content.unlock >= least]
-            copies.sort(key=lambda block: -block.content.unlock)
-        if not copies:
+def read_log(drive, found, keeps):
+    superblock = found.superblock
+    limit = superblock.tail + LOG_BLOCKS
+
+    def belonging(number):
+        for copy in COPIES if number < limit else ():
+            block = opened(drive, log_address(number, copy), "log", number)
+            if block and (
+                block.content.unlock == superblock.unlock or not keeps("a_block_names_its_unlock")
+            ):
+                return block
+        return None
+
+    # Log blocks land in any order, so a gap alone is no damage. A later block tells if it is.
+    last, before = superblock.tail - 1, None
+    while last != before:
+        before = last
+        for step in PROBES if keeps("the_survey_looks_past_gaps") else (1,):
+            if block := belonging(last + step):
+                last += step
+                found.durable = max(found.durable, block.content.durable)
+                found.horizon = max(found.horizon, block.content.horizon)
+    found.final = found.horizon
+
+    for number in range(superblock.tail, max(last + 1, found.durable)):
+        if not (block := belonging(number)):
+            if number < found.durable and keeps("a_gap_in_the_durable_log_is_said"):
+                raise DamageError(f"both copies of log block {number}")
             break
-        log.append(copies[0])
-        number, chain = number + 1, copies[0].nonce
-
-    # Log blocks land in any order, so a gap alone is no damage.
-    later = [drive.read(log_address(place, copy)) for place in range(LOG_BLOCKS) for copy in COPIES]
-    durable = [block.content.durable for block in later if isinstance(block, Sealed)]
-    if keeps("a_gap_in_the_durable_log_is_said") and number < max([superblock.head, *durable]):
-        raise DamageError(f"both copies of log block {number}")
-    return log
+        found.log.append(block)
 
 
-def replay(drive, found, record, is_final):
-    block, entry, slot = record
-    at_home = entry in (ZEROS, LOST) or opened(drive, ("data", block), "data", block, entry)
-    in_journal = not at_home and opened(drive, ("journal", slot), "data", block, entry)
-    if not (is_final or at_home or in_journal):
-        found.rejected.add(block)
+def hold_to_anchor(found, anchor, keeps):
+    superblock = found.superblock
+    if anchor.unlock == superblock.unlock:
+        if superblock.tail + len(found.log) < anchor.place and keeps("the_log_reaches_the_anchor"):
+            raise RollbackError
+        if keeps("records_below_the_anchor_are_final"):
+            found.final = max(found.final, anchor.place)
+        # The card's own place may lie past the horizon, with data that is only in the journal.
+        if not keeps("an_anchor_leaves_the_horizon_alone"):
+            found.horizon = found.final
         return
+    end = dict(superblock.history).get(anchor.unlock)
+    if end is None or (end < anchor.place and keeps("the_history_says_where_an_unlock_ended")):
+        raise RollbackError
+
+
+def replay(drive, found, number, record, slot):
+    block, entry = record
+    in_journal = None
+    is_settled = number < found.horizon or entry == ZEROS
+    if not (is_settled or opened(drive, ("data", block), "data", block, entry)):
+        in_journal = opened(drive, ("journal", slot), "data", block, entry)
+        if not in_journal and number >= found.final:
+            return
     found.entries[block] = entry
     found.dirty.add(block // FANOUT)
-    found.rejected.discard(block)
     found.only_in_journal.pop(block, None)
     if in_journal:
         found.only_in_journal[block] = in_journal

@@ -1,7 +1,4 @@
-"""The protocol of format 2 keeps its promises through power cuts and bad blocks, as a model.
-
-The card does not write format 2 yet. This is what its RTL and firmware are to do.
-"""
+"""The protocol of format 2 keeps its promises through cuts, bad blocks and rollbacks: a model."""
 
 import contextlib
 import re
@@ -12,7 +9,7 @@ from random import Random
 import pytest
 from model_card import Card, format_drive
 from model_drive import DAMAGE, Drive, PowerCutError
-from model_format import BLOCKS, COPIES, FANOUT, LOST, SUPERBLOCKS, ZEROS, DamageError
+from model_format import BLOCKS, COPIES, FANOUT, LOST, SUPERBLOCKS, ZEROS, DamageError, log_address
 
 STEPS = {
     "write": 10,
@@ -25,8 +22,6 @@ STEPS = {
     "deallocate": 1,
     "sweep": 3,
 }
-# Whether the drive tears, and whether the card uses its journal.
-SETUPS = [(False, False), (False, True), (True, True)]
 SOURCES = "".join(path.read_text() for path in Path(__file__).parent.glob("model_*.py"))
 RULES = sorted(set(re.findall(r'keeps\("(\w+)"\)', SOURCES)))
 
@@ -36,18 +31,23 @@ class Life:
 
     def __init__(self, seed, without=None):
         self.random, self.without = Random(seed), without
-        tears, self.journal = SETUPS[seed % len(SETUPS)]
-        self.drive = Drive(tears)
+        self.drive = Drive(tears=seed % 2 == 1)
         format_drive(self.drive)
         # Each version is the set of contents that it may have.
         self.versions = [[{ZEROS}] for _ in range(BLOCKS)]
         # For each block, the oldest version that a Flush leaves possible; and a settled Flush.
         self.flushed, self.settled = [0] * BLOCKS, [0] * BLOCKS
         self.contents = count(1)
-        self.bad, self.may_fail = None, set()
+        self.bad, self.may_fail, self.anchor = None, set(), None
 
     def unlock(self):
-        return Card(self.drive, self.journal, self.without)
+        card = Card(self.drive, self.without, self.anchor)
+        self.anchor = self.anchor and card.anchor
+        return card
+
+    def work(self, card, count):
+        for step in self.random.choices([*STEPS], [*STEPS.values()], k=count):
+            self.take(step, card)
 
     def run_until_cut(self, most_commands=(20, 150)):
         """Unlock and work, until a cut. A few end with a lock, or are cut as they unlock."""
@@ -55,8 +55,7 @@ class Life:
         with contextlib.suppress(PowerCutError):
             card = self.unlock()
             self.check(card)
-            for step in self.random.choices([*STEPS], [*STEPS.values()], k=60):
-                self.take(step, card)
+            self.work(card, 60)
             card.checkpoint()
             self.flushed = self.settled = self.newest()
         self.drive.lose_power(self.random)
@@ -77,6 +76,7 @@ class Life:
             self.flushed = self.newest()
         if step == "settle":
             self.settled = self.flushed
+            self.anchor = self.anchor and card.anchor
 
     def damage(self, address, kind):
         self.drive.damage(address, kind, self.random)
@@ -85,9 +85,14 @@ class Life:
             self.may_fail = {address[1]}
         elif address[0] == "leaf" and kind != "unwritable":
             self.may_fail = set(range(address[1] * FANOUT, (address[1] + 1) * FANOUT))
-        elif address[0] == "journal" and kind != "unwritable":
+        elif address[0] == "journal" and kind == "unwritable":
+            # A write that the journal refused is unguarded, and a cut can tear it.
+            self.may_fail = set(range(BLOCKS)) if self.drive.tears else set()
+        elif address[0] == "journal":
             held = self.drive.history[address]
             self.may_fail = {data.position for data in held if not isinstance(data, str)}
+            if kind == "away" and self.drive.tears:
+                self.may_fail = set(range(BLOCKS))
 
     def check(self, card):
         """Judge every block. What an unlock has shown may never be taken back."""
@@ -127,7 +132,9 @@ class Life:
 
 
 def cuts_alone(seed, without=None):
+    """No anchor that the host saved is ever refused."""
     life = Life(seed, without)
+    life.anchor = life.unlock().anchor
     for _ in range(6):
         life.run_until_cut()
     life.check_finally()
@@ -142,6 +149,44 @@ def cuts_with_one_superblock_left(seed, without=None):
         life.damage(("super", copy), "garbled")
     for _ in range(5):
         life.run_until_cut(most_commands=[5])
+    life.check_finally()
+
+
+def cuts_in_recovery_then_damage(seed, without=None):
+    """A superblock is unreadable for a while, or goes bad, while unlocks are being cut short."""
+    life = Life(seed, without)
+    life.run_until_cut(most_commands=[60])
+    for copy in SUPERBLOCKS:
+        for kind in ("away", "garbled"):
+            damaged = life.fork()
+            if kind == "away":
+                damaged.damage(("super", copy), kind)
+            damaged.run_until_cut(most_commands=[20])
+            damaged.drive.away.clear()
+            if kind == "garbled":
+                damaged.damage(("super", copy), kind)
+            damaged.check_finally()
+
+
+def cuts_in_recovery_then_a_bad_log_block(seed, without=None):
+    life = Life(seed, without)
+    card = life.unlock()
+    life.work(card, 20)
+    for step in ("flush", "write", "write", "close"):
+        life.take(step, card)
+    life.drive.lose_power(life.random)
+    life.run_until_cut(most_commands=[8])
+    for address in [key for key in life.drive.history if key[0] == "log"]:
+        damaged = life.fork()
+        damaged.damage(address, "garbled")
+        damaged.check(damaged.unlock())
+
+
+def cuts_with_an_unwritable_journal(seed, without=None):
+    life = Life(2 * seed, without)  # The drive does not tear.
+    life.damage(("journal", 1), "unwritable")
+    for _ in range(6):
+        life.run_until_cut()
     life.check_finally()
 
 
@@ -164,7 +209,8 @@ def both_copies_destroyed(seed, without=None):
     """Return how often that was said. Where it was not, no read may be old or wrong."""
     life, said = Life(seed, without), 0
     card = life.unlock()
-    for step in [*life.random.choices([*STEPS], [*STEPS.values()], k=80), "flush", "settle"]:
+    life.work(card, 80)
+    for step in ("write", "flush", "settle"):
         life.take(step, card)
     life.drive.lose_power(life.random)
     for kind, place in sorted({key[:2] for key in life.drive.history if key[0] in ("log", "top")}):
@@ -178,10 +224,67 @@ def both_copies_destroyed(seed, without=None):
     return said
 
 
+def rolled_back(seed, without=None):
+    """Return how many older drives the anchor refused. One that passes must hold all it covers."""
+    life, older, refused = Life(seed, without), [], 0
+    card = life.unlock()
+    for _ in range(8):
+        life.work(card, 5)
+        older.append(life.drive.copy())
+    for step in ("write", "flush", "settle"):
+        life.take(step, card)
+    for drive in [*older, life.drive]:
+        for visits_another_host in (False, True):
+            attacked = life.fork()
+            attacked.drive, attacked.anchor = drive.copy(), card.anchor
+            if visits_another_host:
+                Card(attacked.drive, without)
+            try:
+                attacked.check(attacked.unlock())
+            except DamageError:
+                assert drive is not life.drive
+                refused += 1
+    return refused
+
+
+def ssd_lost_under_a_powered_card(seed, without=None):
+    """The drive returns as it was, with older data, or with its log cut short."""
+    life = Life(seed, without)
+    card = life.unlock()
+    life.work(card, 30)
+    for step in ("write", "flush"):
+        life.take(step, card)
+    life.drive.lose_power(life.random)
+    life.anchor, life.settled = card.flushed, life.flushed
+    honest, stale, short = life.fork(), life.fork(), life.fork()
+    honest.check(honest.unlock())
+    for address in [key for key in life.drive.history if key[0] in ("data", "journal")]:
+        stale.drive.damage(address, "stale", life.random)
+    for copy in COPIES:
+        short.drive.damage(log_address(card.head - 1, copy), "garbled", life.random)
+    for attacked in (stale, short):
+        attacked.may_fail = set(range(BLOCKS))
+        with contextlib.suppress(DamageError):
+            attacked.check(attacked.unlock())
+
+
 def test_a_power_cut_tears_and_loses_nothing():
     for seed in range(150):
         cuts_alone(seed)
         cuts_with_one_superblock_left(seed)
+        cuts_with_an_unwritable_journal(seed)
+
+
+def test_a_cut_in_recovery_leaves_room_for_one_bad_block():
+    for seed in range(150):
+        cuts_in_recovery_then_damage(seed)
+        cuts_in_recovery_then_a_bad_log_block(seed)
+
+
+def test_no_anchored_or_flushed_write_is_undone():
+    for seed in range(60):
+        assert rolled_back(seed)
+        ssd_lost_under_a_powered_card(seed)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -205,7 +308,12 @@ def test_the_model_fails_without_the_rule(rule):
     with pytest.raises((AssertionError, DamageError)):
         for trial, seeds in (
             (both_copies_destroyed, 10),
+            (rolled_back, 10),
+            (ssd_lost_under_a_powered_card, 10),
             (cuts_alone, 60),
+            (cuts_with_an_unwritable_journal, 30),
+            (cuts_in_recovery_then_damage, 150),
+            (cuts_in_recovery_then_a_bad_log_block, 150),
             (cuts_with_one_superblock_left, 150),
             (each_block_damaged, 60),
         ):
