@@ -21,6 +21,13 @@ static int ds_reachable(struct ds_card *card)
 	return 0;
 }
 
+static void __iomem *ds_register(struct ds_card *card, u32 offset)
+{
+	if (offset >= DS_LOAN_OFFSET)
+		return card->loan_registers + (offset - DS_LOAN_OFFSET);
+	return card->bar + offset;
+}
+
 int ds_read32(struct ds_card *card, u32 offset, u32 *value)
 {
 	unsigned long flags;
@@ -29,7 +36,7 @@ int ds_read32(struct ds_card *card, u32 offset, u32 *value)
 	raw_spin_lock_irqsave(&card->bar_lock, flags);
 	err = ds_reachable(card);
 	if (!err)
-		*value = readl(card->bar + offset);
+		*value = readl(ds_register(card, offset));
 	raw_spin_unlock_irqrestore(&card->bar_lock, flags);
 	return err;
 }
@@ -42,7 +49,7 @@ int ds_write32(struct ds_card *card, u32 offset, u32 value)
 	raw_spin_lock_irqsave(&card->bar_lock, flags);
 	err = ds_reachable(card);
 	if (!err)
-		writel(value, card->bar + offset);
+		writel(value, ds_register(card, offset));
 	raw_spin_unlock_irqrestore(&card->bar_lock, flags);
 	return err;
 }

@@ -6,10 +6,14 @@
 #include "dshield.h"
 
 static_assert(DS_TAP_END <= DS_REGISTERS_SIZE);
+/* They aim the card's DMA, so no window may reach them. */
+static_assert(DS_LOAN_OFFSET >= DS_REGISTERS_SIZE);
 
 struct class ds_class = { .name = "dshield" };
 
-static const struct attribute_group *ds_card_groups[] = { &ds_counters_group, NULL };
+static const struct attribute_group *ds_card_groups[] = {
+	&ds_counters_group, &ds_table_group, NULL
+};
 
 static void ds_card_release(struct device *dev)
 {
@@ -25,6 +29,7 @@ static void ds_card_unmap(struct ds_card *card)
 {
 	void __iomem *bar = card->bar;
 
+	ds_table_stop(card);
 	raw_spin_lock_irq(&card->bar_lock);
 	WRITE_ONCE(card->bar, NULL);
 	raw_spin_unlock_irq(&card->bar_lock);
@@ -33,6 +38,8 @@ static void ds_card_unmap(struct ds_card *card)
 	wake_up_all(&card->event_wait);
 	if (card->memory)
 		pci_iounmap(card->pdev, card->memory);
+	if (card->loan_registers)
+		pci_iounmap(card->pdev, card->loan_registers);
 	pci_iounmap(card->pdev, bar);
 }
 
@@ -65,7 +72,7 @@ struct ds_card *ds_card_create(struct pci_dev *pdev, int number)
 
 	if (!(pci_resource_flags(pdev, DS_BAR) & IORESOURCE_MEM) ||
 	    !pdev->resource[DS_BAR].parent ||
-	    pci_resource_len(pdev, DS_BAR) < DS_REGISTERS_SIZE)
+	    pci_resource_len(pdev, DS_BAR) < DS_LOAN_OFFSET + DS_LOAN_SIZE)
 		return ERR_PTR(-ENXIO);
 
 	card = ds_card_alloc(pdev);
@@ -81,7 +88,9 @@ struct ds_card *ds_card_create(struct pci_dev *pdev, int number)
 		err = -ENOMEM;
 		goto put;
 	}
-	err = ds_memory_map(card) ?: device_add(&card->dev);
+	ds_table_start(card);
+	card->loan_registers = pci_iomap_range(pdev, DS_BAR, DS_LOAN_OFFSET, DS_LOAN_SIZE);
+	err = card->loan_registers ? ds_memory_map(card) ?: device_add(&card->dev) : -ENOMEM;
 	if (err)
 		goto unmap;
 	err = ds_windows_register(card);

@@ -6,6 +6,7 @@
 #include <linux/list.h>
 #include <linux/miscdevice.h>
 #include <linux/mutex.h>
+#include <linux/notifier.h>
 #include <linux/pci.h>
 #include <linux/sizes.h>
 #include <linux/spinlock.h>
@@ -18,7 +19,7 @@
 #define DS_PCI_DEVICE	0xd5d1
 #define DS_NAME_SIZE	32
 
-/* The BAR starts with registers, and its upper half is secure memory. */
+/* The BAR starts with registers, then the loan's. Its upper half is secure memory. */
 #define DS_REGISTERS_SIZE	SZ_128K
 #define DS_MEMORY_OFFSET	SZ_256M
 #define DS_MEMORY_SIZE		SZ_256M
@@ -52,6 +53,15 @@ struct dshield_event {
 
 static_assert(sizeof(struct dshield_event) == 32);
 
+struct ds_table {
+	/* Protects @loan and the card's loan registers. */
+	struct mutex lock;
+	struct ds_loan *loan;
+	size_t bytes;
+	struct delayed_work watch;
+	struct notifier_block reboot;
+};
+
 /*
  * A card, for as long as nvme is bound to it. Open files and perf events hold
  * references to @dev, so the structure outlives the hardware.
@@ -62,9 +72,10 @@ struct ds_card {
 	phys_addr_t bar_start;
 	resource_size_t bar_size;
 
-	/* Held across each access to @bar, which is NULL once the card is gone. */
+	/* Held across each access to these two. @bar is NULL once the card is gone. */
 	raw_spinlock_t bar_lock;
 	void __iomem *bar;
+	void __iomem *loan_registers;
 
 	/* Protects @files, and orders page faults and use of @memory against removal. */
 	struct mutex files_lock;
@@ -82,6 +93,8 @@ struct ds_card {
 	u64 memory_errors_seen;
 	bool errors_known;
 	struct ds_node events;
+
+	struct ds_table table;
 };
 
 static inline struct ds_card *ds_card_of(struct device *dev)
@@ -130,6 +143,11 @@ int ds_pmu_init(void);
 void ds_pmu_exit(void);
 int ds_pmu_attach(struct ds_card *card);
 void ds_pmu_detach(struct ds_card *card);
+
+/* table.c */
+extern const struct attribute_group ds_table_group;
+void ds_table_start(struct ds_card *card);
+void ds_table_stop(struct ds_card *card);
 
 /* window.c */
 int ds_windows_register(struct ds_card *card);

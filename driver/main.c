@@ -172,5 +172,5 @@ static void __exit ds_exit(void)
 }
 module_exit(ds_exit);
 
-MODULE_DESCRIPTION("Registers, counters and events of the D-Shield card");
+MODULE_DESCRIPTION("Table memory, registers, counters and events of the D-Shield card");
 MODULE_LICENSE("GPL");

@@ -62,7 +62,7 @@ def test_it_compiles_cleanly_under_sparse(source, version):
 
 def test_sparse_would_notice_a_plain_load_from_the_bar(source):
     access = source / "access.c"
-    access.write_text(access.read_text().replace("readl(card->bar + offset)", "*(u32 *)card->bar"))
+    access.write_text(access.read_text().replace("readq(card->bar + offset)", "*(u64 *)card->bar"))
     result = run(*kbuild_command(source)[:-1], "C=2", "access.o")
     assert any("address space" in line for line in complaints(result.stdout)), result.stdout
 
