@@ -13,14 +13,14 @@ using Term = ap_uint<152>;
 using Sum = ap_uint<136>;
 
 using TermExponent = Field<128, 9>;
-using TermSlot = Field<137, 7>;
-using TermFirst = Field<144, 1>;
-using TermLast = Field<145, 1>;
-using SumSlot = Field<128, 7>;
+using TermSlot = Field<137, 8>;
+using TermFirst = Field<145, 1>;
+using TermLast = Field<146, 1>;
+using SumSlot = Field<128, 8>;
 
 constexpr int kMaxExponent = 258;
 constexpr int kTableSize = 512;  // Every exponent that a term can name; the rest give zero.
-constexpr int kSlots = 128;
+constexpr int kSlots = 256;
 
 // Bit n is the coefficient of x^n.
 struct Polynomial {

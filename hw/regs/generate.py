@@ -22,7 +22,7 @@ ALLOWED: dict[str, Sequence[int | str]] = {
     "cache_ways": [4, 8, 16],
     "cache_policy": POLICIES,
     "hmb_mib": [1, 2, 4, 8, 16, 32, 64, 128],
-    "dram_queue_kib": [512, 1024, 2048, 4096, 8192],
+    "dram_queue_kib": [2048, 4096, 8192, 16384],
     "write_buffer_kib": [512, 1024, 2048, 4096],
     "lab": [False, True],
 }
@@ -47,7 +47,7 @@ def read_parameters() -> dict[str, int]:
             values[name] = POLICIES.index(value) if name == "cache_policy" else int(value)
     if values["cache_kib"] < 4 * values["cache_ways"]:
         sys.exit(f"{paths[-1]}: cache_kib must give each way at least 4 KiB")
-    values["write_buffer_kib"] = min(values["write_buffer_kib"], values["dram_queue_kib"])
+    values["write_buffer_kib"] = min(values["write_buffer_kib"], values["dram_queue_kib"] // 2)
     return values
 
 

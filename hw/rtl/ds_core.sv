@@ -166,7 +166,7 @@ module ds_core
       .synced_i(synced),
       .command_beat_o(command_beat),
       .log_o(command_log),
-      .shown_row_i(table_req.addr[9:4]),
+      .shown_row_i(table_req.addr[11:4]),
       .shown_o(shown_region)
   );
   ds_interrupts u_interrupts (

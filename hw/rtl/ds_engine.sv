@@ -68,6 +68,8 @@ module ds_engine
   sealed_buffer_rsp_t sealed_rsp;
   open_buffer_req_t buffer_req;
   open_buffer_rsp_t buffer_rsp;
+  stage_buffer_req_t stage_req;
+  stage_buffer_rsp_t stage_rsp;
   crypto_status_t keys;
   load_t load;
   activity_t reads, writes, metadata, crypto, memory, storage;
@@ -99,6 +101,7 @@ module ds_engine
       .control_i(control_i.writes),
       .activity_o(writes),
       .empty_o(ring_empty),
+      .spoiled_o(status_o.queue_spoiled),
       .io_req_i(write_req_i),
       .io_rsp_o(write_rsp_o),
       .sync_req_i,
@@ -117,6 +120,8 @@ module ds_engine
       .store_rsp_i(store_rsp),
       .seal_req_o(crypto_req[ForHost].seal),
       .seal_rsp_i(crypto_rsp[ForHost].seal),
+      .buffer_req_o(stage_req),
+      .buffer_rsp_i(stage_rsp),
       .ssd_req_o(ssd_req_o[WriteLane]),
       .ssd_rsp_i(ssd_rsp_i[WriteLane])
   );
@@ -211,10 +216,12 @@ module ds_engine
       .sealed_rsp_o(sealed_rsp),
       .open_req_i(buffer_req),
       .open_rsp_o(buffer_rsp),
+      .stage_req_i(stage_req),
+      .stage_rsp_o(stage_rsp),
       .ssd_read_i(slots_req_i.read),
       .ssd_answer_o(slots_rsp_o.answer),
       .dram_write_o(dram_o.write[DramFromSealer]),
-      .dram_ssd_read_o(dram_o.read[DramToSsd]),
+      .dram_stage_read_o(dram_o.read[DramToStage]),
       .dram_copy_read_o(dram_o.read[DramToCopier]),
       .dram_i
   );

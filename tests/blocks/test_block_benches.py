@@ -43,7 +43,7 @@ FAULTS = {
     "write_ring": [
         ("ds_write_issue", "!= committed_i;", "!= sealed_i;", "overwrites_only_once_committed"),
         ("ds_write_issue", "!interlocked && ", "", "one_write_of_a_block_at_a_time"),
-        ("ds_write_issue", "older_reads_q == '0", "1'b1", "waits_for_older_reads"),
+        ("ds_write_issue", "!reads_i[!epoch_o]", "1'b1", "waits_for_older_reads"),
         ("ds_write_issue", "wrote_for(done_i, ForHost)", "done_i.valid", "returned_only_if_lent"),
         ("ds_write_index", "live && !same ?", "1'b0 ?", "finds_all_that_is_there"),
         ("ds_write_issue", "if (request_ready_i) begin", "begin", "holds_while_stalled"),

@@ -76,7 +76,7 @@ module write_ring_bench
   // A few hot blocks, and many that share their hashes.
   function automatic block_t any_block();
     block_t twin = $urandom_range(chance(50) ? 0 : 63);
-    return $urandom_range(15) ^ twin ^ twin << 11;
+    return $urandom_range(15) ^ twin ^ twin << RingBits;
   endfunction
 
   function automatic int number_of(slot_id_t slot);
@@ -170,6 +170,7 @@ module write_ring_bench
       writes_the_right_block : assert (!skipped[number] && ssd_req.block == DataStart + block);
       foreach (at_ssd[n]) one_write_of_a_block_at_a_time : assert (block_of[at_ssd[n]] != block);
       waits_for_older_reads : assert (read_from < 0 || number < read_from || block != read_block);
+      stays_within_the_window : assert (number < stored + StageWindow);
       at_ssd.push_back(number);
     end
     ssd_rsp.ready <= chance(70);
@@ -202,14 +203,16 @@ module write_ring_bench
         finds_all_that_is_there : assert (least < retired);
         read_from = appended;
       end
-    end else if (!ring_req.open_reads[3]) begin
+    end else if (ring_req.open_reads == '0) begin
       read_block = any_block();
       least = newest.exists(read_block) != 0 ? newest[read_block] : -1;
       // A write is in the index by the time that the host has been told of it.
-      if (least < answered)
-          {ring_req.find, ring_req.block, ring_req.open_reads[3]} <= {1'b1, read_block, 1'b1};
+      if (least < answered) begin
+        {ring_req.find, ring_req.block} <= {1'b1, read_block};
+        ring_req.open_reads[ring_rsp.epoch] <= 1'b1;
+      end
     end else if (!ring_req.find && $urandom_range(read_from < 0 ? 20 : 400) == 0) begin
-      ring_req.open_reads[3] <= 1'b0;
+      ring_req.open_reads <= '0;
       read_from = -1;
     end
   endtask

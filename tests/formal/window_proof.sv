@@ -42,13 +42,13 @@ module window_proof
       inside_q       <= command_i.op == SsdRead && 6'(index_q) < command_i.blocks;
     end
     if (look_i) begin
-      outside_q  <= addr_i[47:24] != DataArea;
-      watched_q  <= addr_i[23:12] == {tag_q, index_q} && is_mapped_q && is_described_q;
+      outside_q  <= addr_i[47:25] != DataArea[23:1];
+      watched_q  <= addr_i[24:12] == {tag_q, index_q} && is_mapped_q && is_described_q;
       open_q     <= live_i[tag_q] && inside_q;
       expected_q <= mapped_q;
     end
     // A tag is mapped before it is live, so that the RAM is never read as it is written.
-    assume (!(look_i && mapping_i.valid && mapping_i.tag == addr_i[23:17]));
+    assume (!(look_i && mapping_i.valid && mapping_i.tag == addr_i[24:17]));
 
     if (outside_q) assert (!allowed);
     if (watched_q && allowed) assert (open_q && slot == expected_q);

@@ -47,7 +47,7 @@ class Term(NamedTuple):
     last: bool = True
 
     def word(self):
-        return pack(*zip(self, (128, 9, 7, 1, 1), strict=True))
+        return pack(*zip(self, (128, 9, 8, 1, 1), strict=True))
 
 
 def run_aes(bench, requests, kernel=AES_CTR, **pacing):
@@ -62,7 +62,7 @@ def run_mac(bench, terms, **pacing):
 
 
 def slot_and_sum(word):
-    total, slot = unpack(word, 128, 7)
+    total, slot = unpack(word, 128, 8)
     return slot, total.to_bytes(16, "little")
 
 

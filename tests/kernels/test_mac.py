@@ -28,8 +28,8 @@ def test_interleaved_blocks_out_of_order_match_cryptography(bench, gaps, stalls)
     rng = random.Random(gaps)
     key = load_random_key(bench, rng)
     pending, expected = [], {}
-    for slot in range(128):
-        size = 4096 if slot % 8 == 0 else rng.randrange(400)
+    for slot in range(256):
+        size = 4096 if slot % 16 == 0 else rng.randrange(400)
         associated = rng.randbytes(16)
         ciphertext, expected[slot] = seal(key, associated, rng.randbytes(size))
         pending.append(ghash_terms(associated, ciphertext, slot, rng))
@@ -96,9 +96,9 @@ def test_cycle_counts_do_not_depend_on_key_or_data(variant):
 def test_reset_in_mid_transfer_leaves_no_power_or_sum(bench):
     rng = random.Random(4)
     load_random_key(bench, rng)
-    bench.transfer(MAC, [Term(rng.randbytes(16), 1, slot).word() for slot in range(128)], 126)
+    bench.transfer(MAC, [Term(rng.randbytes(16), 1, slot).word() for slot in range(256)], 126)
     bench.reset()
-    leftovers = [Term(ZEROS, 0, slot, first=False) for slot in range(128)]
-    assert run_mac(bench, leftovers) == [(slot, ZEROS) for slot in range(128)]
+    leftovers = [Term(ZEROS, 0, slot, first=False) for slot in range(256)]
+    assert run_mac(bench, leftovers) == [(slot, ZEROS) for slot in range(256)]
     powers = [total for _, total in run_mac(bench, [Term(ONE, n) for n in range(512)])]
     assert powers == [ONE] + [ZEROS] * 511

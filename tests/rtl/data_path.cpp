@@ -158,6 +158,7 @@ SCENARIO(prp_lists_that_chain_at_any_entry) {
 }
 
 SCENARIO(more_writes_than_the_buffer_holds) {
+  test.options.slot.card.dram.present = false;
   test.options.slot.ssd.timing.write = 60 * kMicrosecond;
   Machine machine(test.options);
   machine.open();

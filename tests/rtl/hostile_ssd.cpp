@@ -104,7 +104,7 @@ class Adversary {
 
   void stray() {
     const std::array<u64, 4> places{
-        kDataArea + random_.below(128) * kTagBytes + random_.below(4 * kBlockSize),
+        kDataArea + random_.below(256) * kTagBytes + random_.below(4 * kBlockSize),
         0x10000000 + (random_.below(6) << 24) + random_.below(64 * kKiB),
         random_.below(u64{1} << 32),
         random_.below(u64{1} << 48),

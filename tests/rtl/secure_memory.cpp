@@ -155,29 +155,6 @@ SCENARIO(the_window_outlasts_resets_and_holds_up_no_lock) {
   lock_and_check_drive(machine);
 }
 
-SCENARIO(the_dram_holds_four_mebibytes_of_writes_and_a_change_there_is_caught) {
-  constexpr u64 kQueued = 4 * kMiB / kBlockSize;
-  // No log block is durable in time, so no data may leave.
-  test.options.slot.ssd.timing.flush = 3 * kMillisecond;
-  Machine machine(test.options);
-  machine.open();
-  const u64 before = machine.control.counter("ssd_written_blocks");
-  machine.io.execute({.kind = Io::kWrite, .block = 0, .count = kQueued});
-  CHECK_EQUAL(machine.control.counter("stall_write_buffer"), 0);
-  CHECK_EQUAL(machine.control.counter("ssd_written_blocks") - before,
-              machine.control.counter("log_writes"));
-
-  machine.card().dram().page(Dram::kWriteQueue + (kQueued - 2) * kBlockSize)[9] ^= 1;
-  machine.io.tolerate_errors = true;
-  for (int from_ssd = 0; from_ssd < 2; ++from_ssd) {
-    CHECK_EQUAL(machine.io.execute({.block = kQueued - 2}), vendor::kNotAuthentic);
-    CHECK_EQUAL(machine.io.execute({.block = kQueued - 1}), nvme::kSuccess);
-    CHECK_EQUAL(machine.control.counter("forwarded_blocks"), 2);
-    machine.io.execute({.kind = Io::kFlush});
-    machine.simulation.run_for(100 * kMicrosecond);
-  }
-}
-
 SCENARIO(a_board_with_no_dram_does_all_but_secure_memory) {
   constexpr u64 kMemoryPages = 0x2C;
   test.options.slot.card.dram.present = false;

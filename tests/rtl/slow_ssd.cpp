@@ -47,10 +47,10 @@ SCENARIO(a_stall_with_full_queues_fails_nothing) {
   test.options.driver.recovers = true;
   test.options.slot.ssd.max_queue_entries = 16;
   Machine machine(with_one_queue(test.options));
-  machine.open(block_range(0, 200, 2));
+  machine.open(block_range(0, 300, 2));
   machine.io.execute({.block = 0});
   machine.ssd().stall(40 * kSecond);
-  machine.io.run(200, each_block(Io::kRead, block_range(0, 200, 2)));
+  machine.io.run(300, each_block(Io::kRead, block_range(0, 300, 2)));
   CHECK_EQUAL(machine.ssd().statistics().enables, 1);
 }
 

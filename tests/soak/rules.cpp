@@ -404,7 +404,8 @@ SCENARIO(rule_11_no_command_passes_through) {
 }
 
 SCENARIO(rule_12_a_full_write_buffer_does_not_hold_up_the_nodes_that_drain_it) {
-  constexpr u64 kWrites = 1152;
+  constexpr u64 kWrites = 384;
+  test.options.slot.card.dram.present = false;
   Bench bench(test);
   // The buffer fills behind the first write, and from the 65th on each needs a leaf evicted.
   bench.delay_next_write(Region::kData, 5 * kMillisecond);

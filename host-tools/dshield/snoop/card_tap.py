@@ -13,7 +13,7 @@ _TICK_NS = 4
 _COUNT_WRAP, _BEAT_WRAP, _TIME_WRAP = 1 << 32, 1 << 16, 1 << 40
 # A tap may start long after the card made its queues, which are always these.
 _QUEUES = (
-    "sq0=0x10000000+4096 cq0=0x10001000+4096 sq1=0x11000000+8192 cq1=0x12000000+2048 "
+    "sq0=0x10000000+4096 cq0=0x10001000+4096 sq1=0x11000000+16384 cq1=0x12000000+4096 "
     "sq2=0x10002000+4096 cq2=0x10003000+4096"
 )
 

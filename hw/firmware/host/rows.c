@@ -9,7 +9,7 @@
 #include "host/error_log.h"
 #include "ssd/ssd.h"
 
-enum { ROWS = 64 };
+enum { ROWS = 256 };
 
 // Linux gives an admin command 60 s. Status says that the SSD is starting, and is asked again.
 #define START_UP_WAIT SECONDS(50)

@@ -5,7 +5,7 @@
 
 #include "base/nvme.h"
 
-enum { MAX_MERGED_BLOCKS = 32, MAX_SSD_QUEUE_ENTRIES = 128 };
+enum { MAX_MERGED_BLOCKS = 32, MAX_SSD_QUEUE_ENTRIES = 256 };
 
 typedef struct {
   uint64_t blocks;

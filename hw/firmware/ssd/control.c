@@ -64,7 +64,9 @@ ssd_condition_t ssd_condition(void) {
 }
 
 static bool has_no_open_tag(void) {
-  return !(REG(ssd_open[0]) | REG(ssd_open[1]) | REG(ssd_open[2]) | REG(ssd_open[3]));
+  uint32_t open = 0;
+  for (uint32_t word = 0; word < SSD_TAG_WORDS; word++) open |= REG(ssd_open[word]);
+  return !open;
 }
 
 static bool is_shut_down(void) {

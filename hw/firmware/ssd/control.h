@@ -3,6 +3,8 @@
 
 #include "hal/hardware.h"
 
+enum { SSD_TAGS = 256, SSD_TAG_WORDS = SSD_TAGS / 32 };
+
 bool ssd_disable(void);
 bool ssd_is_disabled(void);
 bool ssd_enable(void);

@@ -15,7 +15,7 @@
 #define RESET_AFTER SECONDS(60)
 #define GIVE_UP_AFTER SECONDS(120)
 
-enum { TAGS = 128, TAG_WORDS = TAGS / 32, RETRIES = 3 };
+enum { RETRIES = 3 };
 
 // The commands that are at the SSD are marked, and new ones only once all of those have ended.
 static struct {
@@ -26,16 +26,16 @@ static struct {
 
 // Tags are used again, so a count holds only while its tag stays open on the same block.
 static struct {
-  uint32_t tags[TAG_WORDS];
-  uint16_t block[TAGS];
-  uint8_t count[TAGS];
+  uint32_t tags[SSD_TAG_WORDS];
+  uint16_t block[SSD_TAGS];
+  uint8_t count[SSD_TAGS];
   deadline_t last;
 } retries;
 
 static void act_on(uint32_t tag, uint32_t action) { REG(ssd_tag) = tag | action; }
 
 static void act_on_open_tags(uint32_t action) {
-  for (uint32_t word = 0; word < TAG_WORDS; word++) {
+  for (uint32_t word = 0; word < SSD_TAG_WORDS; word++) {
     uint32_t tag = 32 * word;
     for (uint32_t open = REG(ssd_open[word]); open; open >>= 1, tag++) {
       if (open & 1) act_on(tag, action);
@@ -62,7 +62,7 @@ static bool may_retry(uint32_t tag) {
 
 static void forget_finished_retries(void) {
   uint32_t any = 0;
-  for (uint32_t word = 0; word < TAG_WORDS; word++) {
+  for (uint32_t word = 0; word < SSD_TAG_WORDS; word++) {
     if (retries.tags[word]) retries.tags[word] &= REG(ssd_open[word]);
     any |= retries.tags[word];
   }
@@ -167,7 +167,7 @@ static void abort_overdue(void) {
   deadline_t deadline = after(LOOK_PERIOD);
   console_print("SSD is slow: aborting\n");
   watch.stage = ABORTED;
-  for (uint32_t tag = 0; tag < TAGS; tag++) {
+  for (uint32_t tag = 0; tag < SSD_TAGS; tag++) {
     act_on(tag, 0);
     uint32_t info = REG(ssd_tag_info);
     if (info & MASK(SSD_TAG_INFO__OVERDUE)) {
@@ -205,12 +205,17 @@ uint32_t supervisor_stalled_for(void) {
 }
 
 void supervisor_run(void) {
+  if (happened(EVENT(QUEUE_SPOILED))) {
+    clear_events(EVENT(QUEUE_SPOILED));
+    console_print("a queued write changed in DRAM\n");
+    engine_freeze();
+  }
   if (happened(EVENT(SSD_LINK_LOST))) {
     clear_events(EVENT(SSD_LINK_LOST));
     lose_ssd();
   }
   if (ssd_is_up()) {
-    for (int i = 0; i < TAGS && happened(EVENT(SSD_FAILED)); i++) handle_failure();
+    for (int i = 0; i < SSD_TAGS && happened(EVENT(SSD_FAILED)); i++) handle_failure();
     forget_finished_retries();
   } else {
     drop_failures();

@@ -4,7 +4,7 @@
 
 #include "hal/hardware.h"
 
-#define SUPERVISOR_EVENTS (EVENT(SSD_FAILED) | EVENT(SSD_LINK_LOST))
+#define SUPERVISOR_EVENTS (EVENT(SSD_FAILED) | EVENT(SSD_LINK_LOST) | EVENT(QUEUE_SPOILED))
 
 // Background duty.
 void supervisor_run(void);

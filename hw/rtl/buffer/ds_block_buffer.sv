@@ -1,6 +1,6 @@
 // Job: the Logic Block Buffer. It holds only ciphertext, and the SSD reaches no other data.
-// The write ring lies in DRAM if there is any. Its tags stay on chip, so a change there is caught
-// as one on the SSD is.
+// The write ring lies in DRAM if there is any, and the SSD then reads checked copies on chip. The
+// ring's tags stay on chip, so a read catches a change in DRAM as it does one on the SSD.
 // Latency: four cycles a read on chip.
 // Backpressure: the copier's reads go first. Only DRAM can hold up a write.
 module ds_block_buffer
@@ -16,10 +16,12 @@ module ds_block_buffer
     output sealed_buffer_rsp_t sealed_rsp_o,
     input  open_buffer_req_t   open_req_i,
     output open_buffer_rsp_t   open_rsp_o,
+    input  stage_buffer_req_t  stage_req_i,
+    output stage_buffer_rsp_t  stage_rsp_o,
     input  slot_read_t         ssd_read_i,
     output slot_answer_t       ssd_answer_o,
     output dram_write_t        dram_write_o,
-    output dram_read_t         dram_ssd_read_o,
+    output dram_read_t         dram_stage_read_o,
     output dram_read_t         dram_copy_read_o,
     input  dram_answers_t      dram_i
 );
@@ -28,7 +30,7 @@ module ds_block_buffer
   localparam int Metadata = 1;
   localparam int MetadataPages = LogSlots + CleanSlots + 1;
 
-  slot_write_t sealed;
+  slot_write_t sealed, written[2];
   slot_read_t copy;
   beat_t write_side[2], read_side;
   logic [2:0] landed_q;
@@ -40,7 +42,7 @@ module ds_block_buffer
   endfunction
 
   function automatic logic on_side(slot_t slot, int side);
-    return side == Ring ? slot.client == ForHost && !use_dram_i : slot.client != ForHost;
+    return (slot.client == ForHost) == (side == Ring);
   endfunction
 
   function automatic ram_addr_t address(slot_t slot, logic [7:0] beat, int side);
@@ -53,6 +55,8 @@ module ds_block_buffer
 
   assign sealed = sealed_req_i.write;
   assign copy = open_req_i.copy_write_slot;
+  assign written[Ring] = use_dram_i ? stage_req_i.write : sealed;
+  assign written[Metadata] = sealed;
 
   for (genvar side = Ring; side <= Metadata; side++) begin : g_write_side
     ds_page_ram #(
@@ -62,14 +66,14 @@ module ds_block_buffer
         .clk_i,
         .rst_ni,
         .first_write_i({
-          sealed.valid && on_side(sealed.slot, side),
-          address(sealed.slot, sealed.beat, side),
+          written[side].valid && on_side(written[side].slot, side),
+          address(written[side].slot, written[side].beat, side),
           16'hFFFF,
-          sealed.data
+          written[side].data
         }),
         .second_write_i('0),
         .first_read_i({
-          copy.valid && on_side(copy.slot, side), address(copy.slot, copy.beat, side)
+          copying_on_chip && on_side(copy.slot, side), address(copy.slot, copy.beat, side)
         }),
         .second_read_i({
           ssd_read_i.valid && ssd_answer_o.ready && on_side(ssd_read_i.slot, side),
@@ -106,14 +110,18 @@ module ds_block_buffer
       };
 
   assign copying_on_chip = copy.valid && !in_dram(copy.slot);
-  assign ssd_answer_o.ready = !copying_on_chip && dram_i.read_ready[DramToSsd];
-  assign ssd_answer_o.from_dram = in_dram(ssd_read_i.slot);
-  assign ssd_answer_o.chip = '{valid: for_ssd != '0, data: write_side[for_ssd[Metadata]]};
-  assign ssd_answer_o.dram = '{valid: dram_i.read_valid[DramToSsd], data: dram_i.data};
-  assign dram_ssd_read_o = '{
-          valid: ssd_read_i.valid && in_dram(ssd_read_i.slot) && !copying_on_chip,
-          page: dram_page(ssd_read_i.slot),
-          beat: ssd_read_i.beat
+  assign ssd_answer_o.ready = !copying_on_chip;
+  assign ssd_answer_o.data = '{valid: for_ssd != '0, data: write_side[for_ssd[Metadata]]};
+
+  assign stage_rsp_o = '{
+          sealed: {dram_write_o.valid, sealed[$bits(sealed)-2:0]},
+          read_ready: dram_i.read_ready[DramToStage],
+          data: '{valid: dram_i.read_valid[DramToStage], data: dram_i.data}
+      };
+  assign dram_stage_read_o = '{
+          valid: stage_req_i.read.valid,
+          page: dram_page(stage_req_i.read.slot),
+          beat: stage_req_i.read.beat
       };
 
   assign open_rsp_o.open_ready = !open_req_i.copy_read_slot.valid;

@@ -15,10 +15,12 @@ package ds_buffer_pkg;
 
   // RULE 12: no client borrows another's slots. Firmware has one each way.
   localparam int RingSlots = ds_params_pkg::DramQueueKib / 4;  // The host's, to write.
-  localparam int ChipRingSlots = ds_params_pkg::WriteBufferKib / 4;  // In use without DRAM.
-  localparam int ReadSlots = 80;  // The host's, to read.
+  // Without DRAM these are the ring. With it, they hold the slots that the SSD is to write.
+  localparam int ChipRingSlots = ds_params_pkg::WriteBufferKib / 4;
   localparam int CleanSlots = 16;  // The tree's, to write.
-  localparam int FetchSlots = 15;  // The tree's, to read.
+  localparam int FetchSlots = 15;  // The tree's, to read: a power of two, less one.
+  localparam int ReadPages = 256;
+  localparam int ReadSlots = ReadPages - FetchSlots - 1;  // The host's, to read.
   localparam int LogSlots = 16;
 
   localparam int RingBits = $clog2(RingSlots);
@@ -38,13 +40,12 @@ package ds_buffer_pkg;
   endfunction
 
   // All read slots lie side by side, as pages of one memory.
-  localparam int ReadPages = ReadSlots + FetchSlots + 1;
-  typedef logic [6:0] read_page_t;
+  typedef logic [$clog2(ReadPages)-1:0] read_page_t;
 
   function automatic read_page_t read_page(slot_t slot);
     unique case (slot.client)
       ForHost: return read_page_t'(slot.id);
-      ForTree: return read_page_t'(ReadSlots) | read_page_t'(slot.id[3:0]);
+      ForTree: return read_page_t'(ReadSlots) | (read_page_t'(slot.id) & read_page_t'(FetchSlots));
       default: return read_page_t'(ReadPages - 1);
     endcase
   endfunction
@@ -98,6 +99,19 @@ package ds_buffer_pkg;
     data_t copy_data;
   } open_buffer_rsp_t;
 
+  // ---------------------------------------------------------------- for the write stage
+
+  typedef struct packed {
+    slot_read_t  read;   // From DRAM.
+    slot_write_t write;  // To the chip.
+  } stage_buffer_req_t;
+
+  typedef struct packed {
+    slot_write_t sealed;  // What goes to DRAM.
+    logic        read_ready;
+    data_t       data;
+  } stage_buffer_rsp_t;
+
   // ---------------------------------------------------------------- for the SSD's DMA
 
   typedef struct packed {
@@ -107,9 +121,7 @@ package ds_buffer_pkg;
 
   typedef struct packed {
     logic  ready;
-    logic  from_dram;  // Where the read now offered will be answered.
-    data_t chip;
-    data_t dram;
+    data_t data;
   } slot_answer_t;
 
   typedef struct packed {

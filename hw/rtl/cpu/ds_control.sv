@@ -53,7 +53,7 @@ module ds_control
   dma_read_t host_read_q;
   dma_small_t host_write_q;
   logic [31:0] entropy_q, since_wake_at;
-  logic [15:0] events;
+  logic [16:0] events;
   logic [4:0] quiet_q;
   logic dma_busy_q, dma_error_q, dma_answered, ssd_was_up_q, console_valid_q;
 
@@ -62,6 +62,7 @@ module ds_control
   assign dma_answered = dma_rsp_i.beat.valid && dma_rsp_i.beat.reader == ReadFirmware;
   assign since_wake_at = time_i[39:8] - regs.wake_at.value.value;
   assign events = {
+    regs.events.queue_spoiled.value,
     quiet_q == 5'(QuietCycles),
     engine_i.reads_drained,
     engine_i.writes_drained,
@@ -146,6 +147,10 @@ module ds_control
           next_failure: regs.next.ssd_failed.value,
           tag: regs.ssd_tag.tag.value,
           resubmit: regs.ssd_tag.resubmit.value,
+          alone: regs.ssd_tag.alone.value,
+          index: regs.ssd_tag.index.value,
+          finish: regs.ssd_tag.finish.value,
+          bad_blocks: regs.ssd_bad_blocks.value.value,
           fail: regs.ssd_tag.fail.value,
           age: regs.ssd_tag.age.value
       };
@@ -175,6 +180,7 @@ module ds_control
     in.events.bad_doorbell.hwset = host_i.bad_doorbell;
     in.events.ssd_link_lost.hwset = ssd_was_up_q && !board_i.ssd_link_up;
     in.events.ssd_wrote.hwset = ssd_i.wrote;
+    in.events.queue_spoiled.hwset = engine_i.queue_spoiled;
     // Linux gives no notice when it takes the buffer back at a reset or shutdown.
     in.events.hmb_lost.hwset = regs.engine.hmb_in_use.value &&
         (controller_i.stopped || controller_i.shutting_down || events[0] || tree.hmb_failed);
@@ -225,8 +231,8 @@ module ds_control
     in.ssd_status.host_link_up.next = board_i.host_link_up;
     in.ssd_status.dram_ready.next = board_i.dram_ready;
     in.ssd_status.overdue.next = ssd_i.overdue;
-    for (int w = 0; w < 4; w++) in.ssd_open[w].value.next = ssd_i.open[32*w+:32];
-    in.ssd_failure.tag.next = ssd_i.failure.command_id[6:0];
+    for (int w = 0; w < 8; w++) in.ssd_open[w].value.next = ssd_i.open[32*w+:32];
+    in.ssd_failure.tag.next = ssd_i.failure.command_id[7:0];
     in.ssd_failure.status.next = ssd_i.failure.status;
     in.ssd_tag_block.value.next = ssd_i.selected.block;
     in.ssd_tag_info.opcode.next = ssd_i.selected.op;
@@ -266,7 +272,7 @@ module ds_control
   end
 
   always_ff @(posedge clk_i) begin
-    wake_o       <= (events & regs.wake_mask.value.value[15:0]) != '0 || !since_wake_at[31];
+    wake_o       <= (events & regs.wake_mask.value.value[16:0]) != '0 || !since_wake_at[31];
     entropy_q    <= {entropy_q[30:0], entropy_q[31] ^ entropy_q[21]} ^ board_i.entropy;
     ssd_was_up_q <= board_i.ssd_link_up;
     if (busy_i || !rst_ni) quiet_q <= '0;

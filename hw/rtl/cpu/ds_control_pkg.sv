@@ -42,6 +42,7 @@ package ds_control_pkg;
   typedef struct packed {
     logic            reads_drained;
     logic            writes_drained;
+    logic            queue_spoiled;
     checkpoint_rsp_t checkpoint;
     logic            keyed;
     memory_status_t  memory;

@@ -126,10 +126,10 @@ module ds_cpu
   ) u_commands (
       .clk_i,
       .write_i(command_beat_i.valid),
-      .write_addr_i(command_beat_i.addr[7:0]),
+      .write_addr_i(command_beat_i.addr[9:0]),
       .write_data_i(command_beat_i.data),
       .read_i(starting_q),
-      .read_addr_i(addr[11:4]),
+      .read_addr_i(addr[13:4]),
       .read_data_o(command_beat)
   );
   ds_page_ram #(

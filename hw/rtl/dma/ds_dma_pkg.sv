@@ -30,7 +30,7 @@ package ds_dma_pkg;
 
   typedef struct packed {
     logic        valid;
-    logic [8:0]  id;  // Comes back with each beat.
+    logic [10:0] id;  // Comes back with each beat.
     logic [8:0]  beats;
     logic [43:0] beat_addr;
   } dma_read_t;
@@ -38,7 +38,7 @@ package ds_dma_pkg;
   typedef struct packed {
     logic       valid;
     reader_e    reader;
-    logic [8:0] id;
+    logic [10:0] id;
     logic       last;
     logic       error;
     beat_t      data;

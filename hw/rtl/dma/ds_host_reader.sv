@@ -26,7 +26,7 @@ module ds_host_reader
   typedef struct packed {
     logic       valid;
     reader_e    reader;
-    logic [8:0] id;
+    logic [10:0] id;
     logic       last;
   } burst_t;
 

@@ -13,7 +13,7 @@ package ds_dram_pkg;
 
   // These are also the AXI IDs.
   typedef enum logic [1:0] {
-    DramToSsd,
+    DramToStage,
     DramToCopier,
     DramToMemory
   } dram_reader_e;

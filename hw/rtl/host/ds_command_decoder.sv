@@ -47,7 +47,7 @@ module ds_command_decoder
   assign opcode = command_o.opcode;
   assign keep_o = '{
           valid: taken,
-          addr: 20'({beat_i.id[5:0], part_q}),
+          addr: 20'({row_t'(beat_i.id), part_q}),
           strb: '1,
           data: beat_i.data
       };

@@ -56,7 +56,7 @@ module ds_completion_queues
   logic [11:0] last_q[Queues], head_q[Queues], tail_q[Queues], after_q[Queues], sq_head_q;
   logic [Queues-1:0] enabled_q, phase_q, interrupts_q;
   logic [15:0] command_id_q;
-  logic [6:0] written_q;
+  row_count_t written_q;
   queue_t cq_q, rung;
   logic retire;
 
@@ -160,7 +160,7 @@ module ds_completion_queues
       default: state_q <= Idle;
     endcase
 
-    written_q     <= written_q + 7'(written_i) - 7'(retire && sent.posted);
+    written_q     <= written_q + row_count_t'(written_i) - row_count_t'(retire && sent.posted);
     freed_o       <= '{valid: retire, row: sent.row};
     freed_queue_o <= sent.queue;
     interrupt_o   <= Queues'(retire && sent.interrupts) << sent.vector;

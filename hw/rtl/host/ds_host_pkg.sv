@@ -4,10 +4,11 @@ package ds_host_pkg;
   import ds_common_pkg::*;
   import ds_dma_pkg::*;
 
-  localparam int Rows = 64;
+  localparam int Rows = 256;
   localparam int Queues = 8;
 
-  typedef logic [5:0] row_t;
+  typedef logic [$clog2(Rows)-1:0] row_t;
+  typedef logic [$clog2(Rows):0] row_count_t;
   typedef logic [2:0] queue_t;
   typedef logic [15:0] window_page_t;  // Of secure memory.
 
@@ -219,7 +220,7 @@ package ds_host_pkg;
   localparam logic [31:0] BuildWord = {
     1'(ds_params_pkg::Lab),
     ds_kernel_variant_pkg::Hls,
-    6'(ds_params_pkg::DramQueueKib / 256),
+    6'(ds_params_pkg::DramQueueKib < 16384 ? ds_params_pkg::DramQueueKib / 256 : 63),
     5'(ds_params_pkg::WriteBufferKib / 256),
     2'(ds_params_pkg::CachePolicy),
     5'(ds_params_pkg::CacheWays),

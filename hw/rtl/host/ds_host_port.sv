@@ -56,7 +56,7 @@ module ds_host_port
     if (!addr[29]) return offset[14:6] == '0 ? Nvme : offset[14:12] == 1 ? Doorbells : Nothing;
     if (offset[14:6] == '0) return Management;
     if (offset[14:10] == 5'h04) return Counters;
-    if (offset[14:10] == 5'h08) return Regions;
+    if (offset[14:12] == 2) return Regions;
     return offset[14:12] == 4 ? Trace : Nothing;
   endfunction
 

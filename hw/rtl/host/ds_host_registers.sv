@@ -138,6 +138,7 @@ module ds_host_registers
     management_in.build.dram_queue.next = BuildWord[29:24];
     management_in.build.hls.next = BuildWord[30];
     management_in.build.lab.next = BuildWord[31];
+    management_in.dram_queue_kib.value.next = ds_params_pkg::DramQueueKib;
     management_in.trace_count.value.next = table_rsp_i.trace_count;
     management_in.last_bad_block.value.next = shown_i.bad_block;
     management_in.uptime.value.next = time_i[39:8];

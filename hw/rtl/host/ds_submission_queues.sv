@@ -36,11 +36,11 @@ module ds_submission_queues
   page_t base_q[Queues];
   queue_t target_q[Queues];
   logic [11:0] last_q[Queues], tail_q[Queues], next_q[Queues], head_q[Queues];
-  logic [6:0] rows_q[Queues];
+  row_count_t rows_q[Queues];
   logic [Queues-1:0] enabled_q, waiting_q;
   queue_t queue_q;
   row_t row;
-  logic [6:0] free_rows;
+  row_count_t free_rows;
   logic row_available, take_row, rows_for_io_q;
 
   assign take_row           = state_q == Addressing && enabled_q[queue_q];
@@ -61,7 +61,7 @@ module ds_submission_queues
   );
 
   always_ff @(posedge clk_i) begin
-    rows_for_io_q  <= free_rows > 7'(AdminRows);
+    rows_for_io_q  <= free_rows > row_count_t'(AdminRows);
     bad_doorbell_o <= 1'b0;
     if (doorbell_i.valid && !doorbell_i.addr[2]) begin
       bad_doorbell_o <= 1'b1;
@@ -122,7 +122,7 @@ module ds_submission_queues
         automatic logic freed = freed_i.valid && freed_queue_i == queue_t'(q);
         if (taken != freed) begin
           rows_q[q] <= taken ? rows_q[q] + 1'b1 : rows_q[q] - 1'b1;
-          busy_o[q] <= taken || rows_q[q] != 7'd1;
+          busy_o[q] <= taken || rows_q[q] != row_count_t'(1);
         end
       end
     end

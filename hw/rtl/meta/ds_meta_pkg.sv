@@ -8,7 +8,7 @@ package ds_meta_pkg;
 
   // ---------------------------------------------------------------- lookup: a block's entry
 
-  typedef logic [7:0] lookup_tag_t;  // The asker's own. Answers come in any order.
+  typedef logic [9:0] lookup_tag_t;  // The asker's own. Answers come in any order.
 
   typedef struct packed {
     logic        valid;

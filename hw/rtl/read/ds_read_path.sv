@@ -46,7 +46,7 @@ module ds_read_path
   // What a lookup is for.
   typedef struct packed {
     logic       probe;
-    logic [6:0] slot;
+    read_page_t slot;
   } purpose_t;
 
   state_e state_q;
@@ -58,21 +58,23 @@ module ds_read_path
   found_t found;
   purpose_t purpose;
   events_t events;
-  logic [ReadSlots-1:0] open_q;
-  logic [7:0] free_slots;
-  logic [6:0] slot;
+  read_page_t slot, open_q[2];
+  logic [$bits(read_page_t):0] free_slots;
+  logic [1:0] open_reads;
+  logic epochs[ReadSlots], ended_q, ended_epoch_q;
   logic slot_available, in_run_q, enough, paused, welcome, probing, taking, refusing, delivered;
   logic probing_q, probe_open_q, ends_piece_q, drained_q, moving;
 
   assign block = io_req_i.block;
   assign opened = open_rsp_i.opened;
   assign found = lookup_rsp_i.found;
-  assign purpose = found.tag;
+  assign purpose = purpose_t'(found.tag);
+  assign open_reads = {open_q[1] != '0, open_q[0] != '0};
 
   assign paused = control_i.paused || lookup_rsp_i.paused;
   assign welcome = state_q == Idle && control_i.refusal == StatusOk && !paused;
   assign enough = slot_available &&
-      (in_run_q || free_slots >= 8'(Batch) || free_slots >= 8'(block.left));
+      (in_run_q || free_slots >= 9'(Batch) || free_slots >= 9'(block.left));
   assign probing = welcome && probe_req_i.valid;
   assign taking = welcome && block.valid && enough && !probe_req_i.valid;
   assign refusing = state_q == Idle && block.valid && control_i.refusal != StatusOk &&
@@ -95,7 +97,7 @@ module ds_read_path
           block: block_t'(plan_q.position),
           pinned: copy_q.valid || (lookup_req_o.valid && lookup_req_o.appended),
           pinned_slot: copy_q.from.id,
-          open_reads: open_q
+          open_reads: open_reads
       };
   assign open_req_o = '{
           plan: plan_q,
@@ -121,10 +123,10 @@ module ds_read_path
       .free_o(free_slots),
       .take_i(taking),
       .give_i(delivered),
-      .given_i(opened.slot.id[6:0])
+      .given_i(read_page_t'(opened.slot.id))
   );
 
-  function automatic slot_t host_slot(logic [6:0] id);
+  function automatic slot_t host_slot(read_page_t id);
     return '{client: ForHost, id: slot_id_t'(id)};
   endfunction
 
@@ -154,7 +156,7 @@ module ds_read_path
     if (ssd_rsp_i.ready) ssd_req_o.valid <= 1'b0;
     if (open_rsp_i.copied) copy_q.valid <= 1'b0;
     if (probe_rsp_o.answered) probe_open_q <= 1'b0;
-    drained_q <= open_q == '0 && !moving && !probe_open_q;
+    drained_q <= open_reads == '0 && !moving && !probe_open_q;
 
     unique case (state_q)
       Idle:
@@ -174,9 +176,9 @@ module ds_read_path
             pages: block.pages,
             ssd_block: '0
         };
-        open_q[slot] <= 1'b1;
-        in_run_q <= block.left != 6'd1 && free_slots != 8'd1;
-        ends_piece_q <= block.left[1:0] == 2'd1 && free_slots >= 8'(Plenty);
+        epochs[slot] <= ring_rsp_i.epoch;
+        in_run_q <= block.left != 6'd1 && free_slots != 9'd1;
+        ends_piece_q <= block.left[1:0] == 2'd1 && free_slots >= 9'(Plenty);
         probing_q <= 1'b0;
         state_q <= Planning;
       end
@@ -189,7 +191,7 @@ module ds_read_path
       if (ring_rsp_i.answered) begin
         lookup_req_o <= '{
             valid: 1'b1,
-            tag: purpose_t'{probe: probing_q, slot: plan_q.slot.id[6:0]},
+            tag: lookup_tag_t'(purpose_t'{probe: probing_q, slot: read_page_t'(plan_q.slot.id)}),
             block: block_t'(plan_q.position),
             appended: ring_rsp_i.found,
             slot: ring_rsp_i.slot
@@ -212,8 +214,15 @@ module ds_read_path
       default: if (!lookup_req_o.valid && !ssd_req_o.valid && !copy_q.valid) state_q <= Idle;
     endcase
 
+    ended_q <= delivered;
+    if (delivered) ended_epoch_q <= epochs[read_page_t'(opened.slot.id)];
+    for (int epoch = 0; epoch < 2; epoch++) begin
+      automatic logic begins = taking && ring_rsp_i.epoch == 1'(epoch);
+      automatic logic ends = ended_q && ended_epoch_q == 1'(epoch);
+      if (begins != ends) open_q[epoch] <= ends ? open_q[epoch] - 1'b1 : open_q[epoch] + 1'b1;
+    end
+
     if (io_req_i.update_ready) update_q.valid <= 1'b0;
-    if (delivered) open_q[opened.slot.id[6:0]] <= 1'b0;
     if (delivered || refusing) begin
       update_q <= '{
           valid: 1'b1,
@@ -225,7 +234,8 @@ module ds_read_path
     end
     if (!rst_ni) begin
       state_q            <= Idle;
-      open_q             <= '0;
+      open_q             <= '{default: '0};
+      ended_q            <= 1'b0;
       in_run_q           <= 1'b0;
       probe_open_q       <= 1'b0;
       plan_q.valid       <= 1'b0;

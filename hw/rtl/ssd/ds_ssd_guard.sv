@@ -1,6 +1,6 @@
 // Job: serve the SSD's DMA from its queues, its open buffer slots and firmware's shared RAM, and
-// refuse and count all else. Nothing here leads to host memory, registers or plaintext.
-// Latency: two cycles for a write and seven for a read on chip, at one beat a cycle each way.
+// refuse and count all else. Nothing here leads to host memory, DRAM, registers or plaintext.
+// Latency: two cycles for a write and seven for a read, at one beat a cycle each way.
 module ds_ssd_guard
   import ds_axi_pkg::beat_t;
   import ds_common_pkg::*;
@@ -25,12 +25,12 @@ module ds_ssd_guard
     input  data_t            shared_data_i,
     output slot_read_t       buffer_read_o,
     input  slot_answer_t     buffer_i,
-    output logic [12:4]      entry_addr_o,
+    output logic [13:4]      entry_addr_o,
     input  beat_t            entry_beat_i,
     output logic             refused_o,
     output logic             busy_o
 );
-  localparam int ReadAhead = ds_dram_pkg::DramReadAhead;
+  localparam int ReadAhead = 16;
 
   typedef enum logic [1:0] {
     Elsewhere,
@@ -42,7 +42,6 @@ module ds_ssd_guard
   typedef struct packed {
     logic  valid;
     logic  from_ram;
-    logic  from_dram;
     logic  refused;
     beat_t data;
   } answer_t;
@@ -50,11 +49,12 @@ module ds_ssd_guard
   ds_axi_pkg::addr_t write_addr, read_addr;
   beat_t write_data, write_data_q;
   logic [15:0] write_strb, write_strb_q;
-  logic [14:4] write_addr_q, read_addr_q;
+  logic [14:4] write_addr_q;
+  logic [15:4] read_addr_q;
   area_e write_area_q, read_area_q;
   slot_t write_slot, read_slot;
   answer_t planned_q, answer;
-  data_t ram_data, dram_data;
+  data_t ram_data;
   logic write_valid, write_ready, writing_q, write_allowed, write_refused;
   logic read_valid, read_ready, reading_q, read_allowed, read_refused;
   logic answer_valid, answer_ready;
@@ -77,8 +77,7 @@ module ds_ssd_guard
       .read_ready_i(read_ready),
       .answer_valid_i(answer_valid),
       .answer_error_i(answer.refused),
-      .answer_data_i(
-          answer.from_ram ? ram_data.data : answer.from_dram ? dram_data.data : answer.data),
+      .answer_data_i(answer.from_ram ? ram_data.data : answer.data),
       .answer_ready_o(answer_ready)
   );
   ds_ssd_window #(
@@ -126,22 +125,10 @@ module ds_ssd_guard
   ) u_ram_data (
       .clk_i,
       .rst_ni,
-      .in_i(shared_data_i.valid ? shared_data_i : buffer_i.chip),
+      .in_i(shared_data_i.valid ? shared_data_i : buffer_i.data),
       .ready_o(),
       .out_o(ram_data),
       .ready_i(answer.valid && answer.from_ram && answer_ready)
-  );
-  ds_fifo #(
-      .T(data_t),
-      .Depth(ReadAhead),
-      .NeverFull(1'b1)
-  ) u_dram_data (
-      .clk_i,
-      .rst_ni,
-      .in_i(buffer_i.dram),
-      .ready_o(),
-      .out_o(dram_data),
-      .ready_i(answer.valid && answer.from_dram && answer_ready)
   );
 
   assign arrival_o = '{
@@ -170,9 +157,8 @@ module ds_ssd_guard
   assign read_ready = !(buffer_read_o.valid && !buffer_i.ready) &&
       !(shared_read_o.valid && !shared_read_ready_i);
   assign read_refused = reading_q && !read_allowed && read_area_q == Elsewhere;
-  assign entry_addr_o = read_addr_q[12:4];
-  assign answer_valid = answer.valid && (!answer.from_ram || ram_data.valid) &&
-      (!answer.from_dram || dram_data.valid);
+  assign entry_addr_o = read_addr_q[13:4];
+  assign answer_valid = answer.valid && (!answer.from_ram || ram_data.valid);
   assign busy_o = writing_q || reading_q;
 
   always_ff @(posedge clk_i) begin
@@ -181,7 +167,7 @@ module ds_ssd_guard
     if (writing_q && write_area_q == Queue) begin
       completion_o <= '{
           valid: write_strb_q[15:12] == '1,
-          index: write_addr_q[10:4],
+          index: write_addr_q[11:4],
           status: write_data_q[127:113],
           command_id: write_data_q[111:96]
       };
@@ -192,17 +178,16 @@ module ds_ssd_guard
       write_strb_q <= write_strb;
       write_data_q <= write_data;
       if (write_addr[47:15] == {SharedArea, 9'd0}) write_area_q <= Shared;
-      else if (write_addr[47:11] == {CompletionArea, 13'd0}) write_area_q <= Queue;
+      else if (write_addr[47:12] == {CompletionArea, 12'd0}) write_area_q <= Queue;
       else write_area_q <= Elsewhere;
     end
 
     planned_q.valid <= reading_q && read_ready;
     if (reading_q) begin
-      automatic command_tag_t tag = read_addr_q[14:8];
+      automatic command_tag_t tag = read_addr_q[15:8];
       automatic logic [4:0] index = {read_addr_q[7:4], 1'b1};
-      planned_q.from_ram  <= (read_allowed && !buffer_i.from_dram) || read_area_q == Shared;
-      planned_q.from_dram <= read_allowed && buffer_i.from_dram;
-      planned_q.refused   <= read_refused;
+      planned_q.from_ram <= read_allowed || read_area_q == Shared;
+      planned_q.refused  <= read_refused;
       unique case (read_area_q)
         Queue: planned_q.data <= entry_beat_i;
         List: planned_q.data <= {data_address(tag, index + 1'b1), data_address(tag, index)};
@@ -211,10 +196,10 @@ module ds_ssd_guard
     end
     if (read_ready) reading_q <= read_valid;
     if (read_ready && read_valid) begin
-      read_addr_q <= read_addr[14:4];
+      read_addr_q <= read_addr[15:4];
       if (read_addr[47:15] == {SharedArea, 9'd0}) read_area_q <= Shared;
-      else if (read_addr[47:13] == {SubmissionArea, 11'd0}) read_area_q <= Queue;
-      else if (read_addr[47:15] == {ListArea, 9'd0}) read_area_q <= List;
+      else if (read_addr[47:14] == {SubmissionArea, 10'd0}) read_area_q <= Queue;
+      else if (read_addr[47:16] == {ListArea, 8'd0}) read_area_q <= List;
       else read_area_q <= Elsewhere;
     end
 

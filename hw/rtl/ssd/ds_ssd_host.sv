@@ -26,7 +26,8 @@ module ds_ssd_host
   ssd_mapping_t mapping;
   ssd_command_t command;
   ssd_completion_t completion;
-  command_ref_t ended, freed;
+  command_end_t ended;
+  command_ref_t freed;
   ssd_done_t done;
   events_t events;
   logic [SsdLanes-1:0] ready;
@@ -34,7 +35,7 @@ module ds_ssd_host
   ram_read_t shared_read;
   beat_t entry_beat;
   logic [Tags-1:0] live;
-  logic [12:4] entry_addr;
+  logic [13:4] entry_addr;
   logic shared_valid, merging, guarding, all_free, refused, false_completion, stalled;
 
   assign status_o.wrote = shared_write.valid;

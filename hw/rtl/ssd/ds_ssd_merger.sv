@@ -28,7 +28,7 @@ module ds_ssd_merger
   ssd_req_t request_q;
   logic [2:0] lane_q;
   logic [4:0] patience_q;
-  logic [7:0] free_tags;
+  logic [$bits(command_tag_t):0] free_tags;
   block_t next_block_q;
   command_tag_t tag;
   logic tag_available, wanted, starting;
@@ -41,7 +41,7 @@ module ds_ssd_merger
   assign starting        = state_q == Idle && wanted && tag_available && accept_i;
   assign request_ready_o = SsdLanes'(state_q == Adding) << lane_q;
   assign busy_o          = state_q != Idle;
-  assign all_free_o      = free_tags[7];
+  assign all_free_o      = free_tags[$high(free_tags)];
 
   ds_pool #(
       .Size(ds_ssd_map_pkg::Tags)

@@ -46,7 +46,7 @@ package ds_ssd_pkg;
 
   // ---------------------------------------------------------------- commands
 
-  typedef logic [6:0] command_tag_t;
+  typedef logic [7:0] command_tag_t;
 
   typedef struct packed {
     logic         valid;
@@ -66,13 +66,19 @@ package ds_ssd_pkg;
 
   typedef struct packed {
     logic         valid;
-    logic         failed;
     command_tag_t tag;
   } command_ref_t;
 
   typedef struct packed {
+    logic         valid;
+    logic         given_up;
+    logic [31:0]  bad_blocks;  // One bit for each.
+    command_tag_t tag;
+  } command_end_t;
+
+  typedef struct packed {
     logic        valid;
-    logic [6:0]  index;
+    logic [7:0]  index;
     logic [14:0] status;
     logic [15:0] command_id;
   } ssd_completion_t;
@@ -84,7 +90,7 @@ package ds_ssd_pkg;
     logic         accept;
     logic         submit;
     logic         small_sectors;
-    logic [6:0]   last;
+    logic [7:0]   last;
     logic [4:0]   merge;
     logic [31:0]  namespace_id;
     logic [31:0]  sq_doorbell;
@@ -92,6 +98,10 @@ package ds_ssd_pkg;
     logic         next_failure;
     command_tag_t tag;
     logic         resubmit;
+    logic         alone;
+    logic [4:0]   index;
+    logic         finish;
+    logic [31:0]  bad_blocks;
     logic         fail;
     logic         age;
   } ssd_control_t;
@@ -103,6 +113,6 @@ package ds_ssd_pkg;
     ssd_command_t    selected;
     logic            selected_overdue;
     logic [15:0]     selected_id;
-    logic [127:0]    open;
+    logic [255:0]    open;
   } ssd_status_t;
 endpackage

@@ -10,7 +10,7 @@ module ds_ssd_retirer
     input  logic         rst_ni,
     input  ssd_mapping_t mapping_i,
     input  ssd_command_t command_i,
-    input  command_ref_t ended_i,
+    input  command_end_t ended_i,
     output ssd_done_t    done_o,
     output command_ref_t freed_o
 );
@@ -20,13 +20,13 @@ module ds_ssd_retirer
   } extent_t;
 
   extent_t extents[Tags], extent_q;
-  command_ref_t next, current_q;
+  command_end_t next, current_q;
   slot_t slot;
   logic [5:0] index_q;
   logic looked_q;
 
   ds_fifo #(
-      .T(command_ref_t),
+      .T(command_end_t),
       .Depth(Tags),
       .NeverFull(1'b1)
   ) u_ended (
@@ -65,14 +65,15 @@ module ds_ssd_retirer
       looked_q <= 1'b1;
     end else begin
       done_o <= '{
-          valid: !current_q.failed || extent_q.op == SsdRead,
+          valid: !current_q.given_up || extent_q.op == SsdRead,
           op: extent_q.op,
-          failed: current_q.failed,
+          failed: current_q.given_up || current_q.bad_blocks[0],
           slot: slot
       };
       looked_q <= 1'b0;
+      current_q.bad_blocks <= current_q.bad_blocks >> 1;
       if (index_q == extent_q.blocks) begin
-        freed_o         <= current_q;
+        freed_o         <= '{valid: 1'b1, tag: current_q.tag};
         current_q.valid <= 1'b0;
       end
     end

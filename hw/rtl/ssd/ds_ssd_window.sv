@@ -21,7 +21,7 @@ module ds_ssd_window
   command_tag_t tag;
   logic [4:0] index;
 
-  assign {tag, index} = addr_i[23:12];
+  assign {tag, index} = addr_i[24:12];
 
   ds_ram #(
       .Width($bits(slot_t)),
@@ -37,7 +37,9 @@ module ds_ssd_window
   );
 
   always_ff @(posedge clk_i) begin
-    if (look_i) allowed_o <= addr_i[47:24] == DataArea && live_i[tag] && 6'(index) < blocks[tag];
+    if (look_i) begin
+      allowed_o <= addr_i[47:25] == DataArea[23:1] && live_i[tag] && 6'(index) < blocks[tag];
+    end
     if (command_i.valid) blocks[command_i.tag] <= command_i.op == Op ? command_i.blocks : '0;
   end
 endmodule

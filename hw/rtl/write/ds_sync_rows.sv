@@ -12,7 +12,7 @@ module ds_sync_rows
     input  flush_rsp_t  flush_rsp_i
 );
   row_ref_t next;
-  logic [6:0] waiting_q, batch_q;
+  row_count_t waiting_q, batch_q;
   logic starting, answered;
 
   assign flush_req_o = '{valid: waiting_q != '0, done_ready: batch_q == '0};
@@ -40,7 +40,7 @@ module ds_sync_rows
   );
 
   always_ff @(posedge clk_i) begin
-    waiting_q <= (starting ? '0 : waiting_q) + 7'(req_i.row.valid);
+    waiting_q <= (starting ? '0 : waiting_q) + row_count_t'(req_i.row.valid);
     if (starting) batch_q <= waiting_q;
     if (answered) batch_q <= batch_q - 1'b1;
     if (!rst_ni) begin

@@ -26,7 +26,7 @@ module ds_write_index
     input  logic      add_void_i,
     input  ring_ptr_t add_distance_i
 );
-  localparam int HashBits = 11;
+  localparam int HashBits = RingBits;
 
   typedef enum logic [2:0] {
     Idle,
@@ -44,7 +44,7 @@ module ds_write_index
   } link_t;
 
   function automatic logic [HashBits-1:0] hash(block_t block);
-    return block[10:0] ^ block[21:11] ^ 11'(block[31:22]);
+    return HashBits'(block ^ block >> HashBits ^ block >> 2 * HashBits ^ block >> 3 * HashBits);
   endfunction
 
   state_e state_q;
@@ -74,7 +74,8 @@ module ds_write_index
   );
   ds_ram #(
       .Width($bits(link_t)),
-      .Depth(RingSlots)
+      .Depth(RingSlots),
+      .Style("ultra")
   ) u_links (
       .clk_i,
       .write_i(add_i),

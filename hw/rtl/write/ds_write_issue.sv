@@ -8,30 +8,32 @@ module ds_write_issue
   import ds_common_pkg::*;
   import ds_buffer_pkg::*;
   import ds_ssd_pkg::*;
+  import ds_write_pkg::*;
 (
-    input  logic                 clk_i,
-    input  logic                 rst_ni,
-    input  logic                 frozen_i,
-    input  logic                 urgent_i,
-    input  logic                 add_i,
-    input  block_t               add_block_i,
-    input  ring_ptr_t            add_distance_i,
-    input  logic                 mark_i,
-    input  slot_id_t             mark_slot_i,
-    input  logic                 mark_skip_i,
-    input  ring_ptr_t            sealed_i,
-    input  ring_ptr_t            committed_i,
-    input  ring_ptr_t            retired_i,
-    input  logic [ReadSlots-1:0] reads_i,
-    output ssd_req_t             request_o,
-    input  logic                 request_ready_i,
-    input  ssd_done_t            done_i,
-    output ring_ptr_t            stored_o,
-    output logic                 awaits_commit_o,
-    output logic                 moving_o
+    input  logic       clk_i,
+    input  logic       rst_ni,
+    input  logic       frozen_i,
+    input  logic       urgent_i,
+    input  logic       add_i,
+    input  block_t     add_block_i,
+    input  ring_ptr_t  add_distance_i,
+    input  logic       mark_i,
+    input  slot_id_t   mark_slot_i,
+    input  logic       mark_skip_i,
+    input  ring_ptr_t  sealed_i,
+    input  ring_ptr_t  committed_i,
+    input  ring_ptr_t  retired_i,
+    input  logic [1:0] reads_i,
+    output logic       epoch_o,
+    output ssd_req_t   request_o,
+    input  logic       request_ready_i,
+    input  ssd_done_t  done_i,
+    output ring_ptr_t  stored_o,
+    output logic       awaits_commit_o,
+    output logic       moving_o
 );
-  localparam int MostAtSsd = 72;
-  localparam int ResumeAt = 40;
+  localparam int MostAtSsd = 88;
+  localparam int ResumeAt = 56;
   localparam int PacedBacklog = 160;
 
   typedef enum logic [1:0] {
@@ -41,23 +43,24 @@ module ds_write_issue
   } state_e;
 
   state_e state_q;
-  logic skips[RingSlots];
-  logic [RingSlots-1:0] done_q;
-  logic [ReadSlots-1:0] older_reads_q;
-  ring_ptr_t issued_q, unread_q, unread_next_q, distance, unretired_q, backlog_q;
+  logic skips[RingSlots], skipped[StageWindow];
+  logic [StageWindow-1:0] done_q;
+  ring_ptr_t issued_q, unread_q, unread_next_q, distance, unretired_q, backlog_q, unstored;
   block_t block;
   logic [6:0] at_ssd_q;
   logic skip_q, throttled_q, pacing_q, paced_q, passes_q, committed, sent, completed;
 
   // RULE 3: a block is overwritten only once its append, and all before it, are durable.
   assign committed = issued_q != committed_i;
+  assign unstored = issued_q - stored_o;
   assign sent = request_o.valid && request_ready_i;
   assign completed = wrote_for(done_i, ForHost);
   assign moving_o = request_o.valid || passes_q;
 
   ds_ram #(
       .Width($bits(ring_ptr_t) + $bits(block_t)),
-      .Depth(RingSlots)
+      .Depth(RingSlots),
+      .Style("ultra")
   ) u_slots (
       .clk_i,
       .write_i(add_i),
@@ -72,11 +75,10 @@ module ds_write_issue
     // A read that began before a write was indexed expects the old block on the SSD and the old
     // entry. So slots go out only after all reads that were open back then have ended.
     if (unread_q != sealed_i) begin
-      older_reads_q <= older_reads_q & reads_i;
       if (unread_q == unread_next_q) begin
         unread_next_q <= sealed_i;
-        older_reads_q <= reads_i;
-      end else if (older_reads_q == '0) unread_q <= unread_next_q;
+        epoch_o       <= !epoch_o;
+      end else if (!reads_i[!epoch_o]) unread_q <= unread_next_q;
     end
 
     awaits_commit_o <= !committed && issued_q != sealed_i && at_ssd_q == '0;
@@ -84,11 +86,14 @@ module ds_write_issue
     unique case (state_q)
       Looking: begin
         skip_q <= skips[issued_q[RingBits-1:0]];
-        if (committed && issued_q != unread_q && !frozen_i) state_q <= Checking;
+        if (committed && issued_q != unread_q && !unstored[$bits(window_slot_t)] && !frozen_i) begin
+          state_q <= Checking;
+        end
       end
       Checking: begin
         // RULE 4: a block stays interlocked until its last write has retired.
         automatic logic interlocked = distance != '0 && distance <= unretired_q;
+        skipped[window_slot_t'(issued_q)] <= skip_q;
         if (skip_q) begin
           issued_q <= issued_q + 1'b1;
           state_q  <= Looking;
@@ -120,13 +125,13 @@ module ds_write_issue
     paced_q   <= pacing_q && at_ssd_q > 7'(backlog_q >> 4);
 
     if (passes_q) begin
-      done_q[stored_o[RingBits-1:0]] <= 1'b0;
-      stored_o                       <= stored_o + 1'b1;
-      passes_q                       <= 1'b0;
+      done_q[window_slot_t'(stored_o)] <= 1'b0;
+      stored_o                         <= stored_o + 1'b1;
+      passes_q                         <= 1'b0;
     end else if (stored_o != issued_q) begin
-      passes_q <= done_q[stored_o[RingBits-1:0]] || skips[stored_o[RingBits-1:0]];
+      passes_q <= done_q[window_slot_t'(stored_o)] || skipped[window_slot_t'(stored_o)];
     end
-    if (completed) done_q[done_i.slot.id] <= 1'b1;
+    if (completed) done_q[window_slot_t'(done_i.slot.id)] <= 1'b1;
     if (mark_i) skips[mark_slot_i] <= mark_skip_i;
 
     if (!rst_ni) begin
@@ -137,6 +142,7 @@ module ds_write_issue
       stored_o        <= '0;
       unread_q        <= '0;
       unread_next_q   <= '0;
+      epoch_o         <= 1'b0;
       at_ssd_q        <= '0;
       passes_q        <= 1'b0;
     end
@@ -149,13 +155,13 @@ module ds_write_issue
       .ready_i(request_ready_i)
   );
   ds_owner_rules #(
-      .Size(RingSlots)
+      .Size(StageWindow)
   ) u_slot_rules (
       .clk_i,
       .rst_ni,
       .lend_i(sent),
-      .lent_i(request_o.slot.id),
+      .lent_i(window_slot_t'(request_o.slot.id)),
       .return_i(completed),
-      .returned_i(done_i.slot.id)
+      .returned_i(window_slot_t'(done_i.slot.id))
   );
 endmodule

@@ -4,19 +4,27 @@ package ds_write_pkg;
   import ds_host_pkg::*;
   import ds_buffer_pkg::*;
 
+  // The two streams of ds_write_stage. Each has half of the pages on chip.
+  localparam int JournalStream = 0;
+  localparam int HomeStream = 1;
+  localparam int StageStreams = 2;
+  localparam int StageWindow = ChipRingSlots < 256 ? ChipRingSlots / 2 : 128;
+  typedef logic [$clog2(StageWindow)-1:0] window_slot_t;
+
   // Reads look for their block in the ring, and hold it back while they need the old state.
   typedef struct packed {
-    logic                 find;  // Stays until it is answered.
-    block_t               block;
-    logic                 pinned;
-    slot_id_t             pinned_slot;
-    logic [ReadSlots-1:0] open_reads;
+    logic       find;  // Stays until it is answered.
+    block_t     block;
+    logic       pinned;
+    slot_id_t   pinned_slot;
+    logic [1:0] open_reads;  // For each epoch, whether a read that began in it is open.
   } ring_req_t;
 
   typedef struct packed {
     logic     answered;
     logic     found;
     slot_id_t slot;
+    logic     epoch;
   } ring_rsp_t;
 
   // A block on its way into the ring.

@@ -116,6 +116,7 @@ module ds_write_ring
       .committed_i(append_rsp_i.committed),
       .retired_i(retired),
       .reads_i(ring_req_i.open_reads),
+      .epoch_o(ring_rsp_o.epoch),
       .request_o(ssd_req_o),
       .request_ready_i(ssd_rsp_i.ready),
       .done_i(ssd_rsp_i.done),

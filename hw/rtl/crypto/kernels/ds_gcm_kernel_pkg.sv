@@ -17,17 +17,16 @@ package ds_gcm_kernel_pkg;
   } aes_response_t;
 
   typedef struct packed {
-    logic [5:0]   pad;
+    logic [4:0]   pad;
     logic         last;      // Emit the slot's sum.
     logic         first;     // Start the slot's sum afresh.
-    logic [6:0]   slot;
+    logic [7:0]   slot;
     logic [8:0]   exponent;  // 0 to 258.
     logic [127:0] data;
   } mac_term_t;
 
   typedef struct packed {
-    logic         pad;
-    logic [6:0]   slot;
+    logic [7:0]   slot;
     logic [127:0] sum;
   } mac_sum_t;
 

@@ -34,7 +34,7 @@ module mac (
   typedef struct packed {
     logic       last;
     logic       first;
-    logic [6:0] slot;
+    logic [7:0] slot;
   } route_t;
 
   phase_e phase_q;
@@ -46,7 +46,7 @@ module mac (
   place_t written_q, sent_q;
 
   logic [127:0] powers_mem[512];
-  (* ram_style = "distributed" *) logic [127:0] sums_mem[128];
+  (* ram_style = "distributed" *) logic [127:0] sums_mem[256];
   (* ram_style = "distributed" *) mac_sum_t queue_mem[QueueDepth];
 
   logic load_key, accept, wiping, power_ready, send;
@@ -89,7 +89,7 @@ module mac (
       automatic logic [127:0] sum = wiping ? '0 : route.first ? product :
           product ^ sums_mem[route.slot];
       sums_mem[route.slot] <= sum;
-      if (route.last) queue_mem[written_q] <= '{pad: 1'b0, slot: route.slot, sum: sum};
+      if (route.last) queue_mem[written_q] <= '{slot: route.slot, sum: sum};
     end
   end
 
@@ -121,7 +121,7 @@ module mac (
         Wipe: begin
           // The multiplier runs on zeros, and the last route walks the sums and the queue.
           active_q <= exponent_q == '1 ? '0 : 4'b0111;
-          route_q[Stages-1] <= '{last: 1'b1, first: 1'b1, slot: exponent_q[6:0]};
+          route_q[Stages-1] <= '{last: 1'b1, first: 1'b1, slot: exponent_q[7:0]};
           written_q <= written_q + 1'b1;
           exponent_q <= exponent_q + 9'd1;
           if (exponent_q == '1) phase_q <= Run;

@@ -12,23 +12,24 @@ module ds_arrivals
   import ds_gcm_pkg::*;
   import ds_gcm_kernel_pkg::*;
 (
-    input  logic                 clk_i,
-    input  logic                 rst_ni,
-    input  read_plan_t           plan_i,
-    input  arrival_t             ssd_i,
-    output logic                 ssd_ready_o,
-    input  arrival_t             copy_i,
-    output logic                 copy_ready_o,
-    input  ssd_done_t            ssd_done_i,
-    output ram_write_t           buffer_o,
-    output logic                 rehash_o,
-    output read_page_t           rehash_page_o,
-    output entry_t               trailer_o,  // The last two beats of a short block.
-    output logic                 term_valid_o,
-    output mac_term_t            term_o,
-    input  logic                 term_ready_i,
-    output logic [ReadPages-1:0] unreadable_o,
-    output logic                 busy_o
+    input  logic       clk_i,
+    input  logic       rst_ni,
+    input  read_plan_t plan_i,
+    input  arrival_t   ssd_i,
+    output logic       ssd_ready_o,
+    input  arrival_t   copy_i,
+    output logic       copy_ready_o,
+    input  ssd_done_t  ssd_done_i,
+    output ram_write_t buffer_o,
+    output logic       rehash_o,
+    output read_page_t rehash_page_o,
+    output entry_t     trailer_o,  // The last two beats of a short block.
+    output logic       term_valid_o,
+    output mac_term_t  term_o,
+    input  logic       term_ready_i,
+    input  read_page_t asked_page_i,
+    output logic       unreadable_o,
+    output logic       busy_o
 );
   localparam logic [8:0] Spoiled = '1;
 
@@ -51,6 +52,7 @@ module ds_arrivals
   } identity_t;
 
   typedef struct packed {
+    logic       unreadable;
     logic       closed;    // To the SSD.
     logic [8:0] expected;  // The next beat, if all so far came in order.
   } progress_t;
@@ -66,7 +68,7 @@ module ds_arrivals
 
   ds_fifo #(
       .T(end_t),
-      .Depth(128),
+      .Depth(ReadPages),
       .NeverFull(1'b1)
   ) u_ends (
       .clk_i,
@@ -88,6 +90,7 @@ module ds_arrivals
   assign progress = progresses[current_q.page];
   assign short_block = is_short(identities[current_q.page].kind);
   assign planned = read_page(plan_i.slot);
+  assign unreadable_o = progresses[asked_page_i].unreadable;
   assign busy_o = current_q.valid;
 
   always_ff @(posedge clk_i) begin
@@ -129,8 +132,7 @@ module ds_arrivals
         end
         Ending: begin
           automatic logic whole = failed_q || progress.expected == 9'(BlockBeats);
-          updated = '{closed: 1'b1, expected: '0};
-          unreadable_o[page] <= failed_q;
+          updated = '{unreadable: failed_q, closed: 1'b1, expected: '0};
           rehash_o           <= !whole;
           rehash_page_o      <= page;
           term_valid_o       <= whole;
@@ -170,10 +172,7 @@ module ds_arrivals
     if (plan_i.valid || (moving && current_q.valid)) begin
       progresses[plan_i.valid ? planned : current_q.page] <= plan_i.valid ? '0 : updated;
     end
-    if (plan_i.valid) begin
-      identities[planned]   <= '{kind: plan_i.kind, position: plan_i.position};
-      unreadable_o[planned] <= 1'b0;
-    end
+    if (plan_i.valid) identities[planned] <= '{kind: plan_i.kind, position: plan_i.position};
     if (!rst_ni) begin
       current_q.valid <= 1'b0;
       continues_q     <= 1'b0;

@@ -41,7 +41,7 @@ module ds_copier
 
   ds_fifo #(
       .T(logic [$bits(read_page_t):0]),
-      .Depth(128),
+      .Depth(ReadPages),
       .NeverFull(1'b1)
   ) u_rehashes (
       .clk_i,

@@ -52,7 +52,7 @@ module ds_open_path
   client_e copied_client;
   read_page_t rehash_page;
   events_t events;
-  logic [ReadPages-1:0] unreadable;
+  logic unreadable;
   logic [Clients-1:0] plans, entries, opened_ready;
   logic rehash, forwarded, copied_ready, term_valid, sum_valid, sum_ready, slot_ready, slot_taken;
   logic opening_done, beat_ready, arriving, opening, decrypts, takes_firmware_entry;
@@ -116,6 +116,7 @@ module ds_open_path
       .term_valid_o(term_valid),
       .term_o(term),
       .term_ready_i(key_rsp_o.mac_ready),
+      .asked_page_i(read_page(ready_plan.slot)),
       .unreadable_o(unreadable),
       .busy_o(arriving)
   );
@@ -176,7 +177,7 @@ module ds_open_path
       .outcome_i(ready_outcome),
       .entry_i(ready_entry),
       .sum_i(ready_sum),
-      .unreadable_i(unreadable[read_page(ready_plan.slot)]),
+      .unreadable_i(unreadable),
       .trailer_i(trailer),
       .slot_taken_o(slot_taken),
       .buffer_read_o(buffer_req_o.open_read),

@@ -52,7 +52,7 @@ module ds_read_slots
 
   ds_fifo #(
       .T(slot_ref_t),
-      .Depth(128),
+      .Depth(ReadPages),
       .NeverFull(1'b1)
   ) u_complete (
       .clk_i,

@@ -92,7 +92,8 @@ module ds_entry_port
 
   ds_ram #(
       .Width($bits(entry_t)),
-      .Depth(RingSlots)
+      .Depth(RingSlots),
+      .Style("ultra")
   ) u_appended_entries (
       .clk_i,
       .write_i(appended_i.valid),

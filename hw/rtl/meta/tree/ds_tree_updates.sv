@@ -34,7 +34,8 @@ module ds_tree_updates
 
   ds_ram #(
       .Width($bits(block_t)),
-      .Depth(RingSlots)
+      .Depth(RingSlots),
+      .Style("ultra")
   ) u_blocks (
       .clk_i,
       .write_i(appended_i.valid),

@@ -89,7 +89,7 @@ module ds_walker
   cache_result_e result_q;
   kind_t child_level_q;
   logic [24:0] child_index_q;
-  logic [7:0] parked_q, to_visit_q;
+  logic [8:0] parked_q, to_visit_q;
   logic first_walk_q, looked, stale_q, any_ticket, takes_new, visiting, can_fail;
 
   assign ticket = current_q.ticket;
@@ -119,7 +119,7 @@ module ds_walker
 
   ds_fifo #(
       .T(parked_t),
-      .Depth(256),
+      .Depth(512),
       .NeverFull(1'b1)
   ) u_parked (
       .clk_i,
