@@ -92,7 +92,9 @@ def test_the_last_lap_is_read_off_the_timeline():
 
 @pytest.mark.slow
 def test_the_prepared_state_agrees_with_a_long_cold_run(tmp_path):
-    prepared, cold = checks.on_small_drive(Study(tmp_path / "page.md", Runs(tmp_path), fast=True))
+    study = Study(tmp_path / "page.md", Runs(tmp_path), fast=True)
+    prepared, cold, slowest_ms = checks.on_small_drive(study)
+    assert slowest_ms <= 5
     assert prepared == pytest.approx(cold, abs=checks.MOST_DIFFERENCE)
 
 

@@ -1,6 +1,7 @@
 """The bench's method: the steady state, unpaid work, pacing, and what a result says."""
 
 import json
+import math
 import random
 
 import pytest
@@ -34,13 +35,19 @@ def direct(tmp_path):
     return play
 
 
-def test_steady_caches_hold_what_fits_and_cold_ones_count_each_miss_once():
-    job = Workload("job", "randread", span=8 * GIB, ios=256)
-    assert card(job)["counters"]["metadata_reads"] == 0
-    cold = card(job, start="cold")
+def test_a_steady_table_holds_what_fits_and_each_miss_counts_once():
+    job = Workload("job", "randread", ios=256)
+    whole = card(job)
+    assert (whole["counters"]["metadata_reads"], whole["hit_rates"]["hmb"]) == (0, 1)
+    assert whole["table_bytes"] == pytest.approx(Simulator().capacity() / 128, rel=0.002)
+    cold = card(job, start="cold", table_size=16 * MIB)
     lookups = [cold["counters"][n] for n in ("leaf_cache_hits", "hmb_hits", "leaf_cache_misses")]
     assert sum(lookups) == 256
     assert cold["hit_rates"]["leaf"] + cold["hit_rates"]["hmb"] < 0.03
+
+
+def test_the_default_table_is_at_most_a_quarter_of_the_host():
+    assert Simulator(size=4096 * GIB).table_bytes == 8 * GIB
 
 
 def test_a_short_list_over_a_large_range_is_not_taken_to_be_cached(bench):
@@ -56,34 +63,43 @@ def test_a_short_list_over_a_large_range_is_not_taken_to_be_cached(bench):
 
 def test_a_cold_run_pays_for_the_nodes_that_it_leaves_dirty():
     side = card(Workload("job", "write", 128 << 10, span=2 * MIB), start="cold")
-    assert side["unpaid_blocks"] == 4 + 3 + 2  # leaves, the nodes above them, and superblocks
-    assert side["unpaid_seconds"] == pytest.approx(9 * WRITE_SECONDS, rel=0.05)
-    assert side["seconds"] == pytest.approx(side["cycles"] / 250e6 + 9 * WRITE_SECONDS, rel=1e-3)
+    unpaid = side["unpaid_blocks"]
+    assert unpaid == 4 + 2 * 3 + 3  # leaves, both copies of the nodes above them, and superblocks
+    assert side["unpaid_seconds"] == pytest.approx(unpaid * WRITE_SECONDS, rel=0.05)
+    assert side["seconds"] == pytest.approx(side["cycles"] / 250e6 + side["unpaid_seconds"], 1e-3)
     assert side["bytes_per_s"] == pytest.approx(2 * MIB / side["seconds"])
 
 
-def test_steady_writes_evict_dirty_leaves_and_owe_their_share_of_a_checkpoint():
-    side = card(Workload("job", "randrw", ios=1024, read_percent=20), size=GIB, hmb=MIB)
-    written = side["counters"]["written_blocks"]
-    assert side["counters"]["metadata_writes"] > 0.7 * written
-    assert 256 <= side["checkpoint"]["written_blocks"] <= 256 + 128 + 2  # every line is dirty
-    assert side["read"]["ios"] + side["write"]["ios"] == 1024
-    assert side["write"]["bytes"] == pytest.approx(written * 4096, rel=0.05)
+def flushed_writes(**job):
+    """Each write has a log block to itself, so the sweep moves fast and no queue fills."""
+    return Workload("job", "randwrite", ios=128, depth=1, flush_each=True, **job)
 
 
-def test_a_write_that_fills_no_cache_still_owes_its_share_of_a_checkpoint():
-    side = card(Workload("job", "randwrite", ios=32, depth=1, flush_each=True))
+def test_steady_writes_evict_dirty_leaves_from_a_small_table():
+    side = card(flushed_writes(), size=GIB, hmb=MIB)
+    assert side["counters"]["metadata_writes"] > 0.7 * side["counters"]["written_blocks"]
+
+
+def test_the_sweep_finds_what_a_lap_of_writes_has_made_dirty():
+    side, leaves = card(flushed_writes()), Simulator().capacity() / (512 << 10)
+    lap = side["checkpoint"]
+    assert lap["period_blocks"] == pytest.approx(leaves / 3, rel=0.1)
+    dirty = leaves * (1 - math.exp(-lap["period_blocks"] / leaves))
+    assert lap["written_blocks"] == pytest.approx(dirty + 2 * leaves / 128, rel=0.01)
+    owed = 128 * lap["written_blocks"] / lap["period_blocks"]
+    done = side["counters"]["metadata_writes"]
+    assert done == pytest.approx(owed, rel=0.5)
+    assert done + side["unpaid_blocks"] >= owed - 1
+
+
+def test_a_job_that_the_sweep_has_yet_to_reach_owes_its_share_of_a_lap():
+    words = [*flushed_writes(span=64 * GIB).arguments(), "--offset", "256G", "--only", "card"]
+    side = Simulator().run(words, "writes")["card"]
+    lap = side["checkpoint"]
     assert side["counters"]["metadata_writes"] == 0
-    assert side["checkpoint"]["period_blocks"] == 2048  # a log block for each
-    assert 32 * 1.5 < side["unpaid_blocks"] < 32 * 2.1  # a leaf, and most often its parent
-
-
-def test_a_write_queue_that_shrinks_pays_for_no_checkpoint():
-    side = card(Workload("job", "randwrite", span=512 * MIB, ios=1024, depth=4))
-    counters, checkpoint = side["counters"], side["checkpoint"]
-    assert counters["ssd_written_blocks"] > counters["written_blocks"] + 100
-    owed = counters["written_blocks"] / checkpoint["period_blocks"] * checkpoint["written_blocks"]
-    assert side["unpaid_blocks"] == round(owed) > 0
+    owed = 128 * lap["written_blocks"] / lap["period_blocks"]
+    assert side["unpaid_blocks"] == pytest.approx(owed, abs=2)
+    assert owed > 32
 
 
 def test_a_short_steady_run_has_no_start_or_end(direct):
@@ -151,11 +167,10 @@ def test_a_result_names_the_mode_that_ran(bench):
     assert "no less than 1 MiB" in bench("--hmb", "128", "--job", "latency").stderr
     result = bench("--json", "--hmb", "3M", "--start", "cold", job="[a]\nsize=16k\n").result
     assert result["setup"]["start"] == "cold"
-    assert result["setup"]["card"]["host_memory_buffer_bytes"] == 2 * MIB
+    assert result["setup"]["card"]["table_bytes"] == result["jobs"][0]["card"]["table_bytes"]
+    assert result["setup"]["card"]["host_memory_buffer_bytes"] == 3 * MIB
     assert result["jobs"][0]["card"]["mode"] == "pro"
-    words = ["--rw", "read", "--ios", "1", "--only", "card"]
-    assert Simulator(hmb=3 * MIB).run(words, "a read")["card"]["hmb_kib"] == 2048
-    assert Simulator(hmb=128).run(words, "a read")["card"]["mode"] == "basic"
+    assert "one memory" in bench("--hmb", "8M", "--table-size", "8M", "--job", "latency").stderr
 
 
 def test_hyb_is_a_named_job(bench, monkeypatch, tmp_path):

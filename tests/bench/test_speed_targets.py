@@ -61,4 +61,4 @@ def test_the_ssd_does_not_wait_for_a_full_log_block_at_the_start_of_a_burst():
 def test_little_space_is_given_up():
     played = Simulator().run(["--rw", "read", "--ios", "1", "--only", "direct"], "one read")
     assert played["volume_bytes"] == Simulator().capacity()
-    assert 0.984 <= played["volume_bytes"] / REFERENCE_SIZE < 1
+    assert 0.975 <= played["volume_bytes"] / REFERENCE_SIZE < 1

@@ -147,6 +147,7 @@ class Drive:
             "firmware": nvme.read_attribute(self.controller.sysfs / "firmware_rev"),
             "mode": "pro" if Flag.PRO in status.flags else "basic",
             "host_memory_buffer_bytes": status.hmb_kib << 10,
+            "table_bytes": status.hmb_kib << 10,
             "lab_rung": status.lab_rung or None,
             "ssd_link": str(Link.from_bridge(status.ssd_link)),
         }

@@ -30,7 +30,7 @@ def run(simulator: Simulator, chosen: Sequence[NamedJob]) -> Iterator[Json]:
         elif isinstance(job, Trace):
             yield judged(simulator, job, simulator.replay(job.ios(), job.name, depth=job.depth))
         else:
-            yield judged(simulator, job, simulator.run(job.arguments(), job.name))
+            yield judged(simulator, job, job.set_up(simulator).run(job.arguments(), job.name))
 
 
 def judged(simulator: Simulator, job: Workload | Trace, played: Json) -> Json:

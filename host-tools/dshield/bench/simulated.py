@@ -16,12 +16,12 @@ from dshield.version import VERSION
 
 _PRECONDITIONING = {
     "steady": "the volume is full, and card and SSD are as after running the job for a long time",
-    "cold": "every block that a job touches was written before; caches start cold",
+    "cold": "every block that a job touches was written before; it starts at unlock",
 }
 _FIGURES = ("ios", "bytes", "seconds", "cycles", "bytes_per_s", "iops", "read", "write")
 _DETAILS = ("unpaid_seconds", "latency_percentiles_us", "timeline")
 _LATENCIES = tuple(f"{name}_latency_us" for name in ("mean", "p50", "p99", "p9999", "max"))
-_OF_CARD = ("mode", "unpaid_blocks", "unpaid_read_blocks", "checkpoint")
+_OF_CARD = ("mode", "table_bytes", "unpaid_blocks", "unpaid_read_blocks", "checkpoint")
 
 
 def setup(simulator: Simulator, fio: Fio | None) -> Json:
@@ -34,8 +34,9 @@ def setup(simulator: Simulator, fio: Fio | None) -> Json:
             "values": own_values(simulator.ssd_model),
         },
         "card": {
-            "mode": "pro" if simulator.hmb_in_use else "basic",
-            "host_memory_buffer_bytes": simulator.hmb_in_use,
+            "mode": "pro" if simulator.table_bytes else "basic",
+            "host_memory_buffer_bytes": simulator.table_bytes,
+            "table_bytes": simulator.table_bytes,
             "shell": True,
             "lab_rung": simulator.rung,
             "parameters": simulator.card_parameters,

@@ -17,6 +17,7 @@ from dshield.bench.record import Io
 from dshield.bench.results import Json
 from dshield.errors import SimulatorError, UsageError
 from dshield.format.layout import BLOCK_SIZE, Layout
+from dshield.format.table import default_table_bytes, whole_table_bytes
 from dshield.progress import Progress
 from dshield.sizes import format_size
 
@@ -24,7 +25,9 @@ REFERENCE_SIZE = 512 << 30
 DEEPEST_QUEUE = 1023
 FULL_RUNG = 5
 _SMALLEST_SIZE, _LARGEST_SIZE = 32 << 20, 16383 << 30
-_LEAST_HMB = 1 << 20
+HOST_MEMORY = 32 << 30
+LINUX_HMB = 128 << 20
+_LEAST_TABLE = 1 << 20
 
 
 class Span(NamedTuple):
@@ -40,7 +43,9 @@ class Simulator:
     ssd_model: str = "znand"
     size: int = REFERENCE_SIZE
     mode: str = "pro"
-    hmb: int = 128 << 20
+    table_size: int | None = None  # what dshield.ko lends; the default is as in `unlock`
+    hmb: int | None = None  # there is no module, and Linux grants so much
+    bridge_depth: int | None = None
     rung: int | None = None
     parameters: Path | None = None  # the default is $DSHIELD_PARAMETERS
     start: str = "steady"
@@ -76,12 +81,13 @@ class Simulator:
         return self == Simulator(self.ssd_model, parameters=self.parameters, fast=self.fast)
 
     @property
-    def hmb_in_use(self) -> int:
-        """The card takes a power of two of what it is granted, and none on the lower rungs."""
+    def table_bytes(self) -> int:
+        """What the host offers for the table. The lower rungs have none."""
         if self.mode == "basic" or (self.rung or FULL_RUNG) != FULL_RUNG:
             return 0
-        mib: int = min(self.hmb // _LEAST_HMB, self.card_parameters["hmb_mib"])
-        return (_LEAST_HMB << mib.bit_length()) // 2 if mib else 0
+        blocks = self.size // BLOCK_SIZE
+        size = self.hmb or self.table_size or default_table_bytes(blocks, HOST_MEMORY)
+        return min(size - size % BLOCK_SIZE, whole_table_bytes(blocks))
 
     def options(self) -> list[str]:
         lab = self.card_parameters["lab"]
@@ -90,7 +96,12 @@ class Simulator:
                 "only a lab build has rungs", "Name a file with `lab = true` in DSHIELD_PARAMETERS."
             )
         words = ["--ssd-model", self.ssd_model, "--size", self.size, "--mode", self.mode]
-        words += ["--hmb", self.hmb, "--rung", (self.rung or FULL_RUNG) if lab else 0]
+        if self.hmb:
+            words += ["--hmb", max(self.table_bytes, _LEAST_TABLE)]
+        else:
+            words += ["--hmb", 0, "--table-size", self.table_bytes]
+        words += ["--bridge-depth", self.bridge_depth] if self.bridge_depth else []
+        words += ["--rung", (self.rung or FULL_RUNG) if lab else 0]
         return [str(word) for word in (*words, "--start", self.start)]
 
     def capacity(self) -> int:
@@ -98,11 +109,15 @@ class Simulator:
         self.options()
         if not _SMALLEST_SIZE <= self.size <= _LARGEST_SIZE:
             raise UsageError("--size must be 32M to 16383G", "Leave it out for 512G.")
-        if self.mode == "pro" and self.hmb < _LEAST_HMB:
-            raise UsageError(
-                f"--hmb is {format_size(self.hmb)}, and the card can use no less than 1 MiB",
-                "Write 128M for 128 MiB, or pass --mode basic for none.",
-            )
+        sizes = {"--table-size": self.table_size, "--hmb": self.hmb}
+        if None not in sizes.values():
+            raise UsageError("give --table-size or --hmb", "The card uses one memory at a time.")
+        for flag, size in sizes.items():
+            if self.mode == "pro" and size is not None and size < _LEAST_TABLE:
+                raise UsageError(
+                    f"{flag} is {format_size(size)}, and the bench takes no less than 1 MiB",
+                    "Write 128M for 128 MiB, or pass --mode basic for none.",
+                )
         return Layout(self.size // BLOCK_SIZE).data_blocks * BLOCK_SIZE
 
     def run(self, words: Sequence[str], activity: str) -> Json:

@@ -1,9 +1,10 @@
 """The jobs that the simulator generates itself, and the targets that are stated for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dshield.bench.jobfile import Section
 from dshield.bench.plan import section_of
+from dshield.bench.simulator import LINUX_HMB, Simulator
 from dshield.sizes import format_size
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
@@ -29,6 +30,10 @@ class Workload:
     depth: int = 32
     read_percent: int | None = None
     flush_each: bool = False
+    # These hold only in simulation.
+    no_module: bool = False
+    tearing_ssd: bool = False
+    first_write: bool = False
 
     @property
     def mode(self) -> str:
@@ -41,7 +46,18 @@ class Workload:
     def description(self) -> str:
         ios = self.ios or (self.span or 0) // self.block_size
         span = format_size(self.span) if self.span else "the whole volume"
-        return f"{self.mode}, {ios:,} I/Os over {span}"
+        conditions = {
+            f"only a Host Memory Buffer of {format_size(LINUX_HMB)}": self.no_module,
+            "an SSD with 512-byte sectors that can tear": self.tearing_ssd,
+            "blocks that were never written": self.first_write,
+        }
+        unusual = "".join(f"; {words}" for words, holds in conditions.items() if holds)
+        return f"{self.mode}, {ios:,} I/Os over {span}{unusual}"
+
+    def set_up(self, simulator: Simulator) -> Simulator:
+        """A table that the user has sized stays as it is."""
+        is_default = simulator.table_size is None and simulator.hmb is None
+        return replace(simulator, hmb=LINUX_HMB) if self.no_module and is_default else simulator
 
     def arguments(self) -> list[str]:
         """The words for card-bench."""
@@ -54,7 +70,8 @@ class Workload:
             "--read-percent": self.read_percent,
         }
         words = [str(word) for pair in values.items() if pair[1] for word in pair]
-        return words + ["--flush-each"] * self.flush_each
+        words += ["--sector-size", "512", "--not-atomic"] * self.tearing_ssd
+        return words + ["--first-write"] * self.first_write + ["--flush-each"] * self.flush_each
 
     def section(self) -> Section:
         """The same as a fio job, for a real drive, which would finish one pass in an instant."""
@@ -78,13 +95,15 @@ WORKLOADS = {
         Workload("seq-read", "read", 128 * KIB, ios=256),
         Workload("seq-write", "write", 128 * KIB, ios=512),
         Workload("volume-read", "randread", ios=4096),
-        Workload("volume-write", "randwrite", ios=4096),
+        Workload("volume-write", "randwrite", ios=8192),
         Workload("volume-mixed", "randrw", 16 * KIB, ios=2048, read_percent=70),
         Workload("volume-latency", "randread", ios=256, depth=1),
         Workload("deep-read", "randread", ios=4096, depth=256),
         Workload("flush-write", "randwrite", ios=128, depth=1, flush_each=True),
-        Workload("hmb-read", "randread", span=8 * GIB, ios=4096),
-        Workload("hmb-write", "randwrite", span=8 * GIB, ios=8192),
+        Workload("hmb-read", "randread", span=8 * GIB, ios=4096, no_module=True),
+        Workload("hmb-write", "randwrite", span=8 * GIB, ios=8192, no_module=True),
+        Workload("journal-write", "write", 128 * KIB, ios=256, tearing_ssd=True),
+        Workload("first-write", "write", 128 * KIB, ios=512, tearing_ssd=True, first_write=True),
         Workload("rand-read", "randread", span=512 * MIB, ios=4096),
         Workload("rand-write", "randwrite", span=512 * MIB, ios=8192),
         Workload("mixed", "randrw", 16 * KIB, 512 * MIB, ios=2048, depth=12, read_percent=70),
@@ -118,6 +137,8 @@ TARGETS = {
         "flush-write": Target(0.55),
         "hmb-read": Target(0.95),
         "hmb-write": Target(0.90),
+        "journal-write": Target(0.45),
+        "first-write": Target(0.95),
         **dict.fromkeys(("rocksdb", "sqlite", "graph"), Target(0.96)),
     },
     "optane": _WHOLE_VOLUME,

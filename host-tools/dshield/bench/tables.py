@@ -71,7 +71,7 @@ def _directions(side: Json) -> list[tuple[str, Json]]:
 
 def of_result(result: Json) -> list[Table]:
     jobs = [(job["name"] + " (INVALID)" * bool(job["invalid"]), job) for job in result["jobs"]]
-    heads = ["job", "leaf hits", "HMB hits", "inner hits", "extra SSD traffic", "unpaid blocks"]
+    heads = ["job", "leaf hits", "table hits", "inner hits", "extra SSD traffic", "unpaid blocks"]
     caches = Table("Metadata", heads)
     heads = ["job", "cycles", "SSD busy", "host link", "SSD link", "cycles spent waiting for"]
     cycles = Table("Where the cycles went", heads, words=(0, 5))

@@ -36,7 +36,7 @@ dshield bench job.fio --sweep iodepth=1,4,16,64 --plot depth.svg
 sudo dshield bench job.fio --device /dev/nvme0n1 --repeat 5 --output card.json
 dshield bench compare bare.json card.json --report report.html"""
 _SWEEP_HELP = """run once with each value of a fio option, of a parameter of the card, or of
-ssd-model, ssd-size, mode, hmb, start or lab-rung"""
+ssd-model, ssd-size, mode, table-size, hmb, start or lab-rung"""
 _DEVICE = ("repeat", "precondition", "no_fill", "batch_mode")
 _MICROSECONDS = {"us": 1, "ms": 10**3, "s": 10**6, "": 10**6, "m": 60 * 10**6, "h": 3600 * 10**6}
 _MOST_REPEATS = 100

@@ -4,6 +4,7 @@
 
 #include "bench/measure.h"
 #include "bench/moves.h"
+#include "bench/recovery.h"
 
 namespace ds {
 namespace {
@@ -28,6 +29,7 @@ struct Options {
   MoveJob moves;
   std::string only = "both";
   bool capacity_only = false;
+  bool recovery = false;
 
   explicit Options(CommandLine& line) {
     line.describe(kDescription, kJobLines);
@@ -42,13 +44,16 @@ struct Options {
     line.choice(
         "--start", {"steady", "cold"},
         [&](const auto& start) { method.steady = start == "steady"; },
-        "as after a long run (the default), or with empty caches");
-    line.flag("--at-checkpoint", method.at_checkpoint,
-              "time the checkpoint that ends a steady period");
+        "as after a long run (the default), or just after unlock");
+    line.flag("--first-write", method.first_write, "the jobs' blocks were never written");
+    line.flag("--recovery", recovery, "time the unlock after a crash with a full log");
     machine.slot.card.core_mhz = 250;
-    // No command ends during a checkpoint, which may have to store the whole Host Memory Buffer.
+    // No command ends during a checkpoint, which may have to store the whole table.
     machine.driver.patience_cycles = 250'000'000;
     line.number("--hmb", machine.driver.hmb_limit, "bytes of Host Memory Buffer (128M)");
+    line.number("--table-size", machine.table_size, "bytes lent as by dshield.ko (none)");
+    line.flag("--not-atomic", machine.slot.ssd.atomic_blocks,
+              "with 512-byte sectors, a power cut can tear a block", false);
     line.number("--size", machine.drive_size, "of the drive (512G)", 32 * kMiB, 16383 * kGiB);
     line.flag("--capacity", capacity_only, "print the volume's size, and exit");
     line.value(
@@ -59,8 +64,11 @@ struct Options {
     machine.slot.add_options(line);
     line.parse();
     machine.driver.hmb_limit -= machine.driver.hmb_limit % kBlockSize;
-    if (!capacity_only && !files.empty() + !pattern.rw.empty() + (moves.pages != 0) != 1) {
-      throw UsageError("give one of FILE, --rw and --moves; see --help");
+    machine.table_size -= machine.table_size % kBlockSize;
+    if (recovery && machine.drive_size > 4 * kGiB) throw UsageError("--recovery takes up to 4G");
+    if (!capacity_only &&
+        !files.empty() + !pattern.rw.empty() + (moves.pages != 0) + recovery != 1) {
+      throw UsageError("give one of FILE, --rw, --moves and --recovery; see --help");
     }
   }
 };
@@ -99,6 +107,8 @@ void bench(CommandLine& line) {
   const u64 capacity = Layout(options.machine.drive_size / kBlockSize).data_blocks;
   if (options.capacity_only) {
     std::cout << capacity * kBlockSize << '\n';
+  } else if (options.recovery) {
+    std::cout << measure_recovery(options.machine) << '\n';
   } else if (options.moves.pages == 0) {
     std::cout << compare(options, capacity) << '\n';
   } else {

@@ -19,98 +19,42 @@ class Measurement {
   }
 
   Json run() {
-    const std::vector<Window> windows = card_ && (method_.at_checkpoint || card_->varies())
-                                            ? spread_over_period()
-                                            : std::vector<Window>(1);
-    Outcome outcome = play(windows.front());
-    for (const Window& window : std::span(windows).subspan(1)) outcome.append(play(window));
-    return describe(outcome);
+    constexpr int kSteps = 100;
+    const auto progress = [&, shown = -1](double done) mutable {
+      const int step = static_cast<int>(kSteps * done);
+      if (!method_.progress || std::exchange(shown, step) == step) return;
+      std::cerr << text("progress ", options_.slot.with_card ? "card " : "direct ", step, " ",
+                        kSteps, "\n");
+    };
+    return describe(run_window(options_, method_, streams_, card_ ? &*card_ : nullptr, progress));
   }
 
  private:
-  // Blocks that the timed part should have moved, and did not. Less than none is possible.
+  // Blocks that the timed part should have moved, and did not.
   struct Debt {
     double reads = 0;
     double writes = 0;
   };
 
-  Outcome play(Window window) {
-    constexpr int kSteps = 100;
-    const auto progress = [&](double done) {
-      const int step = static_cast<int>(kSteps * std::lerp(window.from, window.to, done));
-      if (!method_.progress || std::exchange(shown_, step) == step) return;
-      std::cerr << text("progress ", options_.slot.with_card ? "card " : "direct ", step, " ",
-                        kSteps, "\n");
-    };
-    return run_window(options_, method_, streams_, card_ ? &*card_ : nullptr, window, progress);
-  }
-
-  // Whole periods are played as they come, checkpoints and all. What is left is cut into equal
-  // windows, each of which starts in the middle of its own share of a period.
-  [[nodiscard]] std::vector<Window> spread_over_period() {
-    constexpr unsigned kWindows = 4;
-    constexpr double kPilotBlocks = 512, kMargin = 1.05;
-    double listed = 0;
-    for (const Stream& stream : streams_) listed += real(stream.blocks(Io::kWrite));
-    const double pilot_share = std::min(1.0, kPilotBlocks / listed);
-    const auto [period, written] = pilot(pilot_share, listed);
-    if (method_.at_checkpoint) return {{0, 1, static_cast<u64>(period)}};
-
-    const double whole = std::min(1.0, std::floor(written / period) * period * kMargin / written);
-    std::vector<Window> windows;
-    if (whole > 0) windows.push_back({0, whole});
-    const double each = (1 - whole) / kWindows;
-    for (unsigned index = 0; index < kWindows && each > 0; ++index) {
-      const double middle = (index + 0.5) / kWindows * period;
-      const double start = middle - each * written / 2 - real(write_queue_blocks()) / 2;
-      windows.push_back({whole + index * each, whole + (index + 1) * each,
-                         static_cast<u64>(std::max(0.0, start))});
-    }
-    return windows;
-  }
-
-  // How long a period is depends on how full the log's blocks get, which only a run can tell.
-  // Returns that, and how many blocks the jobs write before their runtime is up.
-  std::pair<double, double> pilot(double share_of_jobs, double listed) {
-    std::vector<Job> jobs;
-    for (const Stream& stream : streams_) {
-      jobs.push_back(stream.job);
-      jobs.back().pacing.delay = jobs.back().pacing.ramp = 0;
-      jobs.back().runtime = kNever;
-    }
-    const Streams streams(jobs.begin(), jobs.end());
-    const SteadyCard card(options_, method_.rung, streams);
-    const Outcome seen = run_window(options_, {.rung = method_.rung}, streams, &card,
-                                    {0, share_of_jobs, card.usual_period() / 2}, [](double) {});
-    const u64 period = period_in(seen);
-    Time runtime = 0;
-    for (const Stream& stream : streams_) runtime = std::max(runtime, stream.job.runtime);
-    const double in_runtime =
-        real(runtime) * share(seen.whole.blocks(Io::kWrite), seen.whole.duration);
-    return {real(period == 0 ? card.usual_period() : period), std::clamp(in_runtime, 1.0, listed)};
-  }
-
-  // The lead-in fills the log's blocks faster, so it counts only if nothing else does.
-  [[nodiscard]] u64 period_in(const Outcome& outcome) const {
-    if (!card_) return 0;
-    return card_->period(outcome.card.at("log_writes") > 0 ? outcome.card : outcome.card_in_all);
-  }
-
-  // Each block that the host writes brings the next checkpoint nearer, and owes its share of it.
+  // Each log block owes its share of a lap. Work that was done ahead of time earns nothing.
   Debt debt_of(const Outcome& outcome, Json& checkpoint) const {
-    Debt debt{real(outcome.cold_debt.reads), real(outcome.cold_debt.writes)};
-    if (!card_) return debt;
-    // A checkpoint stops all writes, so a queue that has shrunk pays for none of it.
-    debt.writes = std::max(0.0, static_cast<double>(queued_blocks(outcome.card)));
-    const u64 period = period_in(outcome);
-    if (period == 0) return debt;
-    const Traffic cost = card_->checkpoint(period);
-    const double owed =
-        share(outcome.card.at("written_blocks"), period) - real(outcome.card.at("checkpoints"));
-    debt.reads += owed * real(cost.reads);
-    debt.writes += owed * real(cost.writes);
-    checkpoint = {
-        {"period_blocks", period}, {"read_blocks", cost.reads}, {"written_blocks", cost.writes}};
+    if (!card_) return {real(outcome.cold_debt.reads), real(outcome.cold_debt.writes)};
+    Debt debt{.writes = static_cast<double>(std::max<i64>(outcome.queued, 0))};
+    // The lead-in fills the log's blocks faster, so it counts only if nothing else does.
+    const Counters& timed = outcome.card;
+    const std::optional<Lap> lap =
+        card_->lap(timed.at("log_writes") > 0 ? timed : outcome.card_in_all);
+    if (!lap) return debt;
+    const double laps = share(timed.at("written_blocks"), lap->written_blocks);
+    const auto owed = [&](u64 in_lap, u64 done) {
+      return std::max(0.0, laps * real(in_lap) - real(done));
+    };
+    debt.reads += owed(lap->nodes.reads, timed.at("metadata_reads"));
+    debt.writes += owed(lap->nodes.writes, timed.at("metadata_writes")) +
+                   owed(lap->superblocks, 3 * timed.at("checkpoints"));
+    checkpoint = {{"period_blocks", lap->written_blocks},
+                  {"read_blocks", lap->nodes.reads},
+                  {"written_blocks", lap->nodes.writes + lap->superblocks}};
     return debt;
   }
 
@@ -133,11 +77,11 @@ class Measurement {
     for (const auto& [name, busy] : outcome.busy)
       json["busy"][name] = std::min(1.0, share(busy, outcome.whole.duration));
     if (!options_.slot.with_card) return json;
-    json["unpaid_blocks"] = std::llround(std::max(0.0, debt.writes));
-    json["unpaid_read_blocks"] = std::llround(std::max(0.0, debt.reads));
+    json["unpaid_blocks"] = std::llround(debt.writes);
+    json["unpaid_read_blocks"] = std::llround(debt.reads);
     json["checkpoint"] = checkpoint;
-    json["mode"] = outcome.hmb_kib > 0 ? "pro" : "basic";
-    json["hmb_kib"] = outcome.hmb_kib;
+    json["mode"] = outcome.status.hmb_kib > 0 ? "pro" : "basic";
+    json["table_bytes"] = outcome.status.hmb_kib * kKiB;
     json["counters"] = outcome.card;
     json["counters_in_all"] = outcome.card_in_all;
     return json;
@@ -147,7 +91,6 @@ class Measurement {
   Method method_;
   Streams streams_;
   std::optional<SteadyCard> card_;
-  int shown_ = -1;
 };
 
 }  // namespace

@@ -8,9 +8,9 @@
 namespace ds {
 
 struct Method {
-  // Steady is as after a long run of these jobs. Cold starts with empty caches and a fresh SSD.
+  // Steady is as after a long run of these jobs. Cold starts at unlock, on a fresh SSD.
   bool steady = true;
-  bool at_checkpoint = false;  // steady, at the end of a period: its checkpoint starts with the job
+  bool first_write = false;  // the jobs' blocks were never written
   u32 rung = 0;
   bool progress = false;  // print "progress card|direct DONE TOTAL" lines on stderr
 };

@@ -27,7 +27,7 @@ Player::Player(Machine& machine, const std::vector<Part>& parts, Hooks hooks)
 }
 
 void Player::play() {
-  const auto leads_in = [](const Track& track) { return track.part.lead_in < track.part.first; };
+  const auto leads_in = [](const Track& track) { return track.part.lead_in < 0; };
   if (std::ranges::none_of(tracks_, leads_in)) end_lead_in();
   for (Track& track : tracks_) feed(track);
   while (!std::ranges::all_of(tracks_, &Track::finished)) {
@@ -46,9 +46,9 @@ void Player::feed(Track& track) {
 // Returns false if the job can do nothing more for now.
 bool Player::take_step(Track& track) {
   const Part& part = track.part;
-  if (leading_in_ && part.lead_in == part.first) return false;
-  if (!leading_in_ && track.end == kNever && part.lead_out == part.end &&
-      (track.next == part.end || now() >= track.deadline)) {
+  if (leading_in_ && part.lead_in == 0) return false;
+  if (!leading_in_ && track.end == kNever && part.lead_out == part.end() &&
+      (track.next == part.end() || now() >= track.deadline)) {
     close(track);
     return false;
   }
@@ -57,11 +57,10 @@ bool Player::take_step(Track& track) {
   const Job::Step step = part.stream.at(track.next);
   if (waits_its_turn(track, step)) return false;
 
-  if (leading_in_ &&
-      (track.next == part.first || (now() >= lead_in_limit_ && step.io.kind != Io::kFlush))) {
+  if (leading_in_ && (track.next == 0 || (now() >= lead_in_limit_ && step.io.kind != Io::kFlush))) {
     end_lead_in();
   } else if (track.end == kNever && !leading_in_ &&
-             (track.next == part.end || now() >= track.deadline)) {
+             (track.next == part.end() || now() >= track.deadline)) {
     note_end(track);
   } else {
     ++track.next;
@@ -93,12 +92,12 @@ void Player::end_lead_in() {
   Time first_start = kNever;
   for (Track& track : tracks_) {
     const Job& job = track.part.stream.job;
-    track.next = track.part.first;
+    track.next = 0;
     track.since_thought = 0;
-    track.rests_until = now() + scaled(job.pacing.delay, track.part.share);
+    track.rests_until = now() + job.pacing.delay;
     track.due.fill(track.rests_until);
-    track.start = track.rests_until + scaled(job.pacing.ramp, track.part.share);
-    if (job.runtime != kNever) track.deadline = track.start + scaled(job.runtime, track.part.share);
+    track.start = track.rests_until + job.pacing.ramp;
+    if (job.runtime != kNever) track.deadline = track.start + job.runtime;
     first_start = std::min(first_start, track.start);
     wake(track, now());
   }
@@ -149,15 +148,14 @@ void Player::submit(Track& track, Io io, bool timed) {
     if (timed) {
       --track.timed_in_flight;
       track.waited += latency;
-      const Time at = track.part.lead_out == track.part.end ? now() : now() - latency;
+      const Time at = track.part.lead_out == track.part.end() ? now() : now() - latency;
       if (done.kind != Io::kFlush) track.samples.push_back({done.kind, done.count, at, latency});
     }
     if (&track == tracks_.data() && !leading_in_) {
       const Part& part = track.part;
       const double by_time =
           now() < track.start ? 0 : share(now() - track.start, track.deadline - track.start);
-      hooks_.progress(
-          std::min(1.0, std::max(by_time, share(track.next - part.first, part.end - part.first))));
+      hooks_.progress(std::min(1.0, std::max(by_time, share(track.next, part.end()))));
     }
     feed(track);
   });

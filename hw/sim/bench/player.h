@@ -7,18 +7,15 @@
 
 namespace ds {
 
-// The steps of one stream that are played, from `lead_in` to `lead_out`. Those from `first` to
-// `end` are timed. With a lead-out the time runs from submission to submission, so that a short
-// part has no start or end of its own. Without, it runs to the last completion, after a Flush if
-// need be.
+// The steps of one stream that are played, from `lead_in` (0 or less) to `lead_out`. The job's own
+// are timed. With a lead-out the time runs from submission to submission, so that a short job has
+// no start or end of its own. Without, it runs to the last completion, after a Flush if need be.
 struct Part {
   const Stream& stream;
   i64 lead_in;
-  i64 first;
-  i64 end;
   i64 lead_out;
-  double share = 1;  // of the job's delay, ramp and runtime
 
+  [[nodiscard]] i64 end() const { return stream.size(); }
   [[nodiscard]] unsigned depth() const { return std::min<i64>(stream.job.depth, stream.size()); }
 };
 

@@ -61,14 +61,6 @@ Json timeline(const Report& report) {
 
 }  // namespace
 
-void Report::append(const Report& later) {
-  for (Sample sample : later.samples) {
-    sample.at += duration;
-    samples.push_back(sample);
-  }
-  duration += later.duration;
-}
-
 u64 Report::blocks(Io::Kind kind) const {
   u64 sum = 0;
   for (const Sample& sample : samples) sum += sample.kind == kind ? sample.blocks : 0;

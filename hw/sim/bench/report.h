@@ -21,8 +21,6 @@ struct Report {
     Time latency;
   };
 
-  // Adds what was timed next.
-  void append(const Report& later);
   [[nodiscard]] u64 blocks(Io::Kind kind) const;
   // `unpaid` is time for work that was left undone. It lowers the rates, but not the timeline.
   [[nodiscard]] Json describe(Time unpaid) const;

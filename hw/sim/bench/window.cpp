@@ -1,7 +1,5 @@
 #include "bench/window.h"
 
-#include <cmath>
-
 namespace ds {
 namespace {
 
@@ -13,8 +11,8 @@ i64 lead_in_of(const Part& part, u64 writers) {
   const u64 to_move = writers == 0 ? 0 : 4 * write_queue_blocks();
   u64 written = 0;
   u64 moved = 0;
-  i64 start = part.first;
-  while (std::cmp_less(part.first - start, least_ios) || (written < to_write && moved < to_move)) {
+  i64 start = 0;
+  while (std::cmp_less(-start, least_ios) || (written < to_write && moved < to_move)) {
     const Io io = part.stream.at(--start).io;
     moved += io.count;
     written += io.kind == Io::kWrite ? io.count : 0;
@@ -22,17 +20,12 @@ i64 lead_in_of(const Part& part, u64 writers) {
   return start;
 }
 
-std::vector<Part> cut_parts(const Streams& streams, Window window, bool steady) {
+std::vector<Part> cut_parts(const Streams& streams, bool steady) {
   const u64 writers = std::ranges::count_if(
       streams, [](const Stream& stream) { return stream.count(Io::kWrite) > 0; });
   std::vector<Part> parts;
   for (const Stream& stream : streams) {
-    const auto step_at = [&](double share) {
-      return std::llround(share * static_cast<double>(stream.size()));
-    };
-    const i64 first = step_at(window.from);
-    const i64 end = step_at(window.to);
-    Part part{stream, first, first, end, end, window.to - window.from};
+    Part part{stream, 0, stream.size()};
     // A trim before the timed part would leave the timed ones nothing to do.
     if (steady && stream.count(Io::kTrim) == 0) {
       if (stream.job.pacing.delay == 0) part.lead_in = lead_in_of(part, writers);
@@ -65,6 +58,13 @@ std::vector<u64> touched_blocks(const std::vector<Part>& parts) {
   return blocks;
 }
 
+u64 most_log_blocks(const Part& part) {
+  const Stream& stream = part.stream;
+  const u64 passes = divide_up(part.lead_out - part.lead_in, stream.size()) + 1;
+  const u64 ios = stream.count(Io::kWrite) + stream.count(Io::kTrim) + stream.count(Io::kFlush);
+  return passes * (2 * ios + stream.blocks(Io::kWrite) / 8);
+}
+
 std::vector<ScatteredRange> scattered_ranges(const Streams& streams) {
   std::vector<ScatteredRange> ranges;
   for (const Stream& stream : streams) {
@@ -92,6 +92,7 @@ Outcome counts_now(Machine& machine) {
                    {"ssd_link_down", machine.slot.ssd_link().root.busy_time},
                    {"ssd_link_up", machine.slot.ssd_link().device.busy_time}},
           .card = machine.slot.has_card() ? peek_counters(machine.card()) : Counters{},
+          .queued = machine.slot.has_card() ? queued_blocks(machine.card()) : 0,
           .ssd_buffered = static_cast<i64>(machine.ssd().buffered_blocks())};
 }
 
@@ -100,21 +101,13 @@ Counters growth(const Counters& before, Counters after) {
   return after;
 }
 
-void add(Counters& sum, const Counters& more) {
-  for (const auto& [name, value] : more) sum[name] += value;
-}
-
 // A job that writes only a little faster than the SSD would take long to fill the card's queue, and
 // with it the log's blocks. A pause of the SSD at the start of the lead-in does that at once.
 void prime(Machine& machine, const Part& part) {
   constexpr Time kHostLinkTimeOfBlock = 1200 * kNanosecond;
-  if (part.lead_in == part.first || part.stream.count(Io::kWrite) == 0) return;
+  if (part.lead_in == 0 || part.stream.count(Io::kWrite) == 0) return;
   if (part.stream.count(Io::kFlush) > 0 || part.stream.job.pacing.pauses()) return;
   machine.ssd().stall(write_queue_blocks() * kHostLinkTimeOfBlock);
-}
-
-void require_checkpoint(u16 status) {
-  if (status != nvme::kSuccess) fail("Checkpoint failed with status ", hex(status));
 }
 
 // The card itself shows what a cold run left undone, in a checkpoint that is not timed.
@@ -122,7 +115,8 @@ Traffic settle_debt(Machine& machine, const Outcome& outcome) {
   const u64 written = outcome.card_in_all.at("written_blocks");
   if (written + outcome.card_in_all.at("trimmed_blocks") == 0) return {};
   const Counters before = counts_now(machine).ssd;
-  require_checkpoint(machine.control.checkpoint());
+  const u16 status = machine.control.checkpoint();
+  if (status != nvme::kSuccess) fail("Checkpoint failed with status ", hex(status));
   const Counters moved = growth(before, counts_now(machine).ssd);
   const auto after_ramp = [&](const char* bytes) {
     const u64 blocks = moved.at(bytes) / kBlockSize;
@@ -133,52 +127,42 @@ Traffic settle_debt(Machine& machine, const Outcome& outcome) {
 
 }  // namespace
 
-void Outcome::append(const Outcome& later) {
-  whole.append(later.whole);
-  for (const auto& [group, report] : later.groups) groups[group].append(report);
-  add(ssd, later.ssd);
-  add(busy, later.busy);
-  add(card, later.card);
-  add(card_in_all, later.card_in_all);
-  ssd_buffered += later.ssd_buffered;
-}
-
 Outcome run_window(const MachineOptions& options, const Method& method, const Streams& streams,
-                   const SteadyCard* card, Window window,
-                   const std::function<void(double)>& progress) {
-  const std::vector<Part> parts = cut_parts(streams, window, method.steady);
+                   const SteadyCard* card, const std::function<void(double)>& progress) {
+  const std::vector<Part> parts = cut_parts(streams, method.steady);
   Machine machine(options);
   machine.volume.rung = method.rung;
   std::vector<ScatteredRange> scattered = scattered_ranges(streams);
   if (card != nullptr) {
-    std::vector<i64> positions(parts.size());
-    std::ranges::transform(parts, positions.begin(), &Part::lead_in);
-    card->open(machine, touched_blocks(parts), positions, window.written);
+    SteadyCard::Run run{.blocks = touched_blocks(parts), .finds_zeros = method.first_write};
+    for (const Part& part : parts) {
+      run.positions.push_back(part.lead_in);
+      run.most_log_blocks += most_log_blocks(part);
+    }
+    card->open(machine, run);
     scattered = card->on_ssd(scattered);
   } else {
-    machine.open(touched_blocks(parts));
+    machine.open(method.first_write ? std::vector<u64>() : touched_blocks(parts));
   }
   if (method.steady) machine.ssd().precondition(scattered);
 
   Outcome outcome;
-  if (options.slot.with_card) outcome.hmb_kib = machine.control.status().hmb_kib;
+  if (options.slot.with_card) outcome.status = machine.control.status();
   const Outcome opened = counts_now(machine);
   Outcome before;
   const auto start = [&] {
     before = counts_now(machine);
     outcome.first_cycle = machine.simulation.now() / kCycle;
-    if (card == nullptr || !method.at_checkpoint) return;
-    machine.driver.submit(Driver::kAdminQueue, {.command = {.opcode = vendor::kCheckpoint}},
-                          [](const Response& response) { require_checkpoint(response.status); });
   };
   const auto end = [&] {
     const Outcome after = counts_now(machine);
     outcome.ssd = growth(before.ssd, after.ssd);
     outcome.busy = growth(before.busy, after.busy);
     outcome.card = growth(before.card, after.card);
+    outcome.queued = after.queued - before.queued;
     outcome.ssd_buffered = after.ssd_buffered - before.ssd_buffered;
   };
-  if (card != nullptr && window.written == 0 && parts.size() == 1) prime(machine, parts.front());
+  if (card != nullptr && parts.size() == 1) prime(machine, parts.front());
   Player player(machine, parts, {start, end, progress});
   player.play();
 

@@ -5,37 +5,26 @@
 namespace ds {
 namespace {
 
-constexpr u64 kChipLines = 2 * DS_CACHE_KIB * kKiB / kBlockSize;
-constexpr u64 kLogRecords = 84;
-constexpr u64 kMostLogBlocksInPeriod = 2048;  // as in the firmware's checkpoint
-constexpr i64 kMostSteps = i64{1} << 23;      // of the model: about a second's work
+constexpr u64 kChipLeaves = DS_CACHE_KIB * kKiB / kBlockSize;
+// As in the firmware's sweep.
+constexpr u64 kSweptAtOnce = 128, kSegments = 16;
 
-u64 usable_hmb_lines(const MachineOptions& options, u32 rung) {
+u64 table_pages(const MachineOptions& options, u32 rung) {
   if (options.mode == Mode::kBasic || (rung != 0 && rung != kFullRung)) return 0;
-  return std::bit_floor(std::min<u64>(options.driver.hmb_limit / kMiB, DS_HMB_MIB)) * kMiB /
-         kBlockSize;
+  return (options.table_size > 0 ? options.table_size : options.driver.hmb_limit) / kBlockSize;
 }
 
-// As ds_cache_pkg's row_t: for each way the index, the level, the state and the age.
-void store_directory(std::span<const CacheModel::Line> lines, ByteSpan rows) {
-  constexpr u64 kWays = DS_CACHE_WAYS;
-  constexpr u64 kEntryBits = 31 + std::countr_zero(kWays);
-  constexpr u64 kRowBytes = (kWays * kEntryBits + 31) / 32 * 4;
-  constexpr bool kHasAges = DS_CACHE_POLICY != 2;
-  if (lines.size() / kWays * kRowBytes > rows.size()) fail("the RTL's directory is too small");
-  std::ranges::fill(rows.first(lines.size() / kWays * kRowBytes), 0);
-  for (u64 number = 0; number < lines.size(); ++number) {
-    const auto& [node, state, used] = lines[number];
-    u64 age = 0;
-    for (u64 other = number - number % kWays; kHasAges && other / kWays == number / kWays;
-         ++other) {
-      age += std::pair(lines[other].used, other) > std::pair(used, number) ? 1 : 0;
-    }
-    const u64 entry = age << 31 | u64{state} << 28 | node.level << 25 | node.index;
-    for (u64 bit = 0; bit < kEntryBits; ++bit) {
-      const u64 place = number % kWays * kEntryBits + bit;
-      rows[number / kWays * kRowBytes + place / 8] |= (entry >> bit & 1) << place % 8;
-    }
+void sort_and_merge(std::vector<u64>& numbers) {
+  std::ranges::sort(numbers);
+  numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
+}
+
+// Until the card has loaded the stored leaves, as it does after an unlock.
+void await_rest(Machine& machine) {
+  for (u64 before = ~u64{0}, now = 0; now != before;) {
+    before = peek_counters(machine.card()).at("metadata_reads");
+    machine.simulation.run_for(kMillisecond);
+    now = peek_counters(machine.card()).at("metadata_reads");
   }
 }
 
@@ -52,10 +41,10 @@ Counters peek_counters(Card& card) {
   return counters;
 }
 
-i64 queued_blocks(const Counters& counters) {
-  const u64 sent = counters.at("ssd_written_blocks") - counters.at("metadata_writes") -
-                   counters.at("log_writes");
-  return static_cast<i64>(counters.at("written_blocks") - counters.at("superseded_blocks") - sent);
+i64 queued_blocks(Card& card) {
+  const u16 sealed = load<u16>(card.core().storage("u_admission", "sealed_o"));
+  const u16 stored = load<u16>(card.core().storage("u_issue", "stored_o"));
+  return (sealed - stored) & static_cast<i64>(2 * write_queue_blocks() - 1);
 }
 
 u64 write_queue_blocks() { return DS_DRAM_QUEUE_KIB * kKiB / kBlockSize; }
@@ -63,138 +52,149 @@ u64 write_queue_blocks() { return DS_DRAM_QUEUE_KIB * kKiB / kBlockSize; }
 SteadyCard::SteadyCard(const MachineOptions& options, u32 rung, const Streams& streams)
     : streams_(streams),
       layout_(options.drive_size / kBlockSize),
-      rung_(rung),
       top_level_(layout_.top_level_on(rung)),
-      hmb_lines_(usable_hmb_lines(options, rung)),
-      log_blocks_in_period_(std::min(layout_.log_blocks / 2, kMostLogBlocksInPeriod)) {
-  for (const Stream& stream : streams) {
-    ticks_in_pass_ = std::max(ticks_in_pass_, stream.size());
-    written_in_pass_ += stream.blocks(Io::kWrite);
-  }
-}
+      shape_(layout_, table_pages(options, rung)) {}
 
-bool SteadyCard::varies() const {
-  if (rung_ != 0 && rung_ != kFullRung) return false;  // no log, and so no checkpoints
-  u64 flushes = 0;
-  for (const Stream& stream : streams_) flushes = std::max(flushes, stream.count(Io::kFlush));
-  const u64 records = std::min(kLogRecords, divide_up(written_in_pass_, std::max<u64>(flushes, 1)));
-  if (records == 0) return false;
-  const std::vector<i64> origin(streams_.size());
-  const u64 longest_period = (flushes == 0 ? kLogRecords : records) * log_blocks_in_period_;
-  return model_at(origin, longest_period).traffic.writes > 0;
-}
-
-u64 SteadyCard::period(const Counters& counted) const {
-  const u64 log_blocks = counted.at("log_writes");
-  if (log_blocks == 0 || written_in_pass_ == 0) return 0;
-  return log_blocks_in_period_ *
-         std::clamp(counted.at("written_blocks"), log_blocks, kLogRecords * log_blocks) /
-         log_blocks;
-}
-
-u64 SteadyCard::usual_period() const { return kLogRecords / 2 * log_blocks_in_period_; }
-
-Traffic SteadyCard::checkpoint(u64 period) const {
-  CacheModel model = model_at(std::vector<i64>(streams_.size()), period);
-  model.traffic = {.writes = 3};
-  model.sweep();
-  return model.traffic;
-}
-
-i64 SteadyCard::ticks_to_write(u64 blocks) const {
-  if (written_in_pass_ == 0) return 0;
-  return std::min(static_cast<i64>(blocks * ticks_in_pass_ / written_in_pass_),
-                  kMostSteps / std::ssize(streams_));
-}
-
-// Long enough to reach every leaf of the spans, or else to replace every line.
-i64 SteadyCard::ticks_to_warm() const {
-  constexpr u64 kDrawsForEachLeaf = 12;
-  const u64 covered = (kChipLines + hmb_lines_) * Layout::kFanOut;
-  u64 passes = 1;
+// A log block ends at each Flush. This is only a guess, and `lap` goes by what really happened.
+u64 SteadyCard::usual_records() const {
+  u64 written = 0;
+  u64 flushes = 1;
   for (const Stream& stream : streams_) {
-    const u64 ios = stream.count(Io::kRead) + stream.count(Io::kWrite);
-    const std::optional<Job::Span>& span = stream.job.span;
-    if (!span || ios == 0) continue;
-    const u64 reach = std::min(span->blocks, 2 * covered);
-    passes = std::max(
-        passes,
-        span->random
-            ? divide_up(kDrawsForEachLeaf * divide_up(std::min(reach, covered), Layout::kFanOut),
-                        ios)
-            : divide_up(reach, std::max(stream.blocks(Io::kRead), stream.blocks(Io::kWrite))));
+    written += stream.blocks(Io::kWrite);
+    const u64 forced = stream.count(Io::kWrite) / stream.job.depth;
+    flushes = std::max(flushes, stream.job.has_fua() ? forced : stream.count(Io::kFlush));
   }
-  return std::min(static_cast<i64>(passes) * ticks_in_pass_, kMostSteps / std::ssize(streams_));
+  return flushes == 1 && written > 0 ? kLogRecords
+                                     : std::min(kLogRecords, divide_up(written, flushes));
 }
 
-void SteadyCard::play(CacheModel& model, const std::vector<i64>& positions, i64 from,
-                      i64 to) const {
-  for (i64 tick = from; tick < to && top_level_ > 0; ++tick) {
-    for (size_t job = 0; job < streams_.size(); ++job) {
-      const i64 index = tick * streams_[job].size() / ticks_in_pass_;
-      if (index == (tick + 1) * streams_[job].size() / ticks_in_pass_) continue;
-      const Io io = streams_[job].at(positions[job] + index).io;
-      if (io.kind != Io::kRead && io.kind != Io::kWrite) continue;
-      for (u32 leaf = io.block / Layout::kFanOut; leaf * Layout::kFanOut < io.block + io.count;
-           ++leaf) {
-        model.look_up({1, leaf}, io.kind == Io::kWrite);
-      }
+u64 SteadyCard::reach_of(const Run& run) const {
+  return std::min(shape_.lines, run.most_log_blocks * shape_.lines / shape_.lap + 2 * kSweptAtOnce);
+}
+
+// The lines of the run's own leaves, and those that the sweep may come to meanwhile. A run is far
+// shorter than a lap, so the latter are dirty no more often than a whole lap's are.
+SteadyCard::Lines SteadyCard::lines_to_meet(const Run& run) const {
+  if (shape_.lines == 0) return {};
+  std::vector<TableLine> table =
+      play_past(shape_, streams_, run.positions, usual_records() * shape_.lap);
+  const u64 dirty = std::ranges::count_if(
+      table, [](const TableLine& line) -> bool { return line.is_dirty_in_lap; });
+  Lines lines;
+  bool is_ahead = false;
+  for (u64 number = 0, kept = 0; number < reach_of(run); ++number) {
+    if (number % kSweptAtOnce == 0)
+      is_ahead = kept > number * dirty / shape_.lines + kSweptAtOnce / 4;
+    if (is_ahead || 8 * kSweptAtOnce * dirty < shape_.lines) table[number].is_dirty = false;
+    if (!table[number].is_dirty) continue;
+    lines[number] = table[number];
+    ++kept;
+  }
+  for (const u64 block : run.blocks) {
+    const u64 number = shape_.line_of(block / Layout::kFanOut);
+    if (run.finds_zeros && table[number].leaf == block / Layout::kFanOut) {
+      lines.erase(number);
+    } else if (table[number].is_present) {
+      lines[number] = table[number];
     }
   }
+  return lines;
 }
 
-// Its traffic is that since the checkpoint.
-CacheModel SteadyCard::model_at(const std::vector<i64>& positions, u64 written) const {
-  CacheModel model(top_level_, hmb_lines_);
-  const i64 last_checkpoint = -ticks_to_write(written);
-  play(model, positions, last_checkpoint - ticks_to_warm(), last_checkpoint);
-  if (rung_ == 0 || rung_ == kFullRung) model.sweep();
-  model.traffic = {};
-  play(model, positions, last_checkpoint, 0);
-  return model;
+// One block of each of the last leaves that the jobs used, oldest first, for the caches on chip.
+std::vector<Io> SteadyCard::last_of_past(const std::vector<i64>& positions) const {
+  constexpr i64 kMostSteps = 1 << 14;
+  std::vector<Io> ios;
+  std::set<u64> leaves;
+  for (i64 step = 0; step < kMostSteps && ios.size() < 2 * kChipLeaves && top_level_ > 0; ++step) {
+    const size_t job = step % streams_.size();
+    const Io io = streams_[job].at(positions[job] - 1 - step / std::ssize(streams_)).io;
+    if (io.kind > Io::kWrite || !leaves.insert(io.block / Layout::kFanOut).second) continue;
+    ios.push_back({.kind = io.kind, .block = io.block});
+  }
+  std::ranges::reverse(ios);
+  return ios;
 }
 
-void SteadyCard::open(Machine& machine, std::vector<u64> blocks, const std::vector<i64>& positions,
-                      u64 written) const {
-  const CacheModel model = model_at(positions, written);
+void SteadyCard::open(Machine& machine, const Run& run) const {
+  const Lines lines = lines_to_meet(run);
+  const std::vector<Io> warm_up =
+      shape_.lines == 0 ? last_of_past(run.positions) : std::vector<Io>();
   // A block below a node makes it and all above it stored ones, as they are in a full volume.
-  for (const auto& [node, state, used] : model.lines()) {
-    if (state != CacheModel::kFree)
-      blocks.push_back(u64{node.index} << std::countr_zero(Layout::kFanOut) * node.level);
+  std::vector<u64> below_parents;
+  for (const auto& [number, line] : lines) {
+    const u64 first_sibling = line.leaf - line.leaf % Layout::kFanOut;
+    const bool is_stored_in_run = line.is_dirty && (!shape_.is_whole() || number < reach_of(run));
+    if (is_stored_in_run) below_parents.push_back(first_sibling * Layout::kFanOut);
   }
-  std::ranges::sort(blocks);
-  blocks.erase(std::ranges::unique(blocks).begin(), blocks.end());
-  machine.open(blocks);
-  const u64 lines = machine.control.status().hmb_kib * kKiB / kBlockSize;
-  if (lines != hmb_lines_) fail("the card uses ", lines, " pages of host memory, not ", hmb_lines_);
-  load(machine, model);
+  sort_and_merge(below_parents);
+  std::vector<u64> blocks = below_parents;
+  if (!run.finds_zeros) blocks.insert(blocks.end(), run.blocks.begin(), run.blocks.end());
+  for (const Io& io : warm_up) blocks.push_back(io.block);
+  sort_and_merge(blocks);
+  machine.prefill(blocks);
+
+  std::map<u64, Block> leaves;
+  for (const u64 block : blocks) {
+    const u64 leaf = block / Layout::kFanOut;
+    const auto line = lines.empty() ? lines.end() : lines.find(shape_.line_of(leaf));
+    if (line == lines.end() || line->second.leaf != leaf || leaves.contains(leaf)) continue;
+    leaves[leaf] = CheckpointReader(machine.medium, machine.volume).read(1, leaf);
+  }
+  // The card never reads a leaf that a whole table holds. Leaving those out of the stored tree
+  // spares the time of simulating the unlock that would load them.
+  const bool trims = std::ranges::any_of(
+      streams_, [](const Stream& stream) { return stream.count(Io::kTrim) > 0; });
+  if (shape_.is_whole() && !trims) machine.prefill(below_parents);
+  machine.boot();
+  machine.unlock();
+  if (shape_.is_whole()) await_rest(machine);
+  load(machine, lines, leaves);
+  machine.io.run(32, [&warm_up, next = size_t{0}]() mutable {
+    return next < warm_up.size() ? std::optional(warm_up[next++]) : std::nullopt;
+  });
 }
 
-// A dirty node gets the content that the SSD has too. The card cannot tell.
-void SteadyCard::load(Machine& machine, const CacheModel& model) const {
-  Core& core = machine.card().core();
-  const std::span lines(model.lines());
-  store_directory(lines.first(kChipLines), core.storage("u_chip_directory", "rows_mem"));
-  store_directory(lines.subspan(kChipLines), core.storage("u_hmb_directory", "rows_mem"));
-
-  const CheckpointReader reader(machine.medium, machine.volume);
-  const ByteSpan chip_pages = core.storage("u_tree.u_lines.u_ram", "mem");
-  std::array<u16, 8> dirty_in_level{};
-  for (u64 number = 0; number < lines.size(); ++number) {
-    const auto& [node, state, used] = lines[number];
-    if (state == CacheModel::kFree) continue;
-    dirty_in_level[node.level] += state == CacheModel::kDirty ? 1 : 0;
-    const Block content = rung_ == kAuthenticationRung
-                              ? machine.medium.block(layout_.node_block(1, node.index, 0))
-                              : reader.read(node.level, node.index);
-    if (number < kChipLines) {
-      store(chip_pages, number * kBlockSize, content);
-    } else {
-      machine.driver.memory().write(
-          machine.driver.hmb().address((number - kChipLines) * kBlockSize), content);
-    }
+// A line whose leaf is not among `leaves` keeps the memory's random bytes. No I/O looks at them.
+void SteadyCard::load(Machine& machine, const Lines& lines,
+                      const std::map<u64, Block>& leaves) const {
+  constexpr u32 kClean = 2 << 25, kDirty = 3 << 25;
+  const u64 in_use = machine.control.status().table_leaves;
+  if (in_use != shape_.lines) fail("the card's table has ", in_use, " lines, not ", shape_.lines);
+  const LentMemory& lent = machine.driver.loan().memory();
+  const LentMemory& table = lent.size() > 0 ? lent : machine.driver.hmb();
+  HostMemory& memory = machine.driver.memory();
+  for (const auto& [number, line] : lines) {
+    const u32 state = line.leaf | (line.is_dirty ? kDirty : kClean);
+    memory.write(table.address(number * sizeof state), bytes_of(state));
+    if (!leaves.contains(line.leaf)) continue;
+    memory.write(table.address(shape_.page_of(number) * kBlockSize), leaves.at(line.leaf));
   }
-  store(core.storage("", "dirty_q"), 0, dirty_in_level);
+}
+
+std::optional<Lap> SteadyCard::lap(const Counters& counted) const {
+  const u64 log_blocks = counted.at("log_writes");
+  if (log_blocks == 0 || counted.at("written_blocks") == 0) return std::nullopt;
+  Lap lap{.written_blocks = shape_.lap *
+                            std::min(counted.at("written_blocks"), kLogRecords * log_blocks) /
+                            log_blocks,
+          .superblocks = layout_.superblocks().size() * (shape_.lines == 0 ? 1 : kSegments)};
+  const std::vector<i64> origin(streams_.size());
+  std::vector<u64> nodes;
+  for (const TableLine& line : play_past(shape_, streams_, origin, lap.written_blocks)) {
+    if (line.is_dirty_in_lap) nodes.push_back(line.leaf);
+  }
+  for (const Io& io : shape_.lines == 0 ? last_of_past(origin) : std::vector<Io>()) {
+    if (io.kind == Io::kWrite && nodes.size() < kChipLeaves)
+      nodes.push_back(io.block / Layout::kFanOut);
+  }
+  for (unsigned level = 1; level <= top_level_; ++level) {
+    sort_and_merge(nodes);
+    lap.nodes.writes += nodes.size() * layout_.copies(level);
+    if (level > 1 && nodes.size() > kChipLeaves) lap.nodes.reads += nodes.size();
+    for (u64& node : nodes) node /= Layout::kFanOut;
+  }
+  return lap;
 }
 
 std::vector<ScatteredRange> SteadyCard::on_ssd(const std::vector<ScatteredRange>& ranges) const {
@@ -206,7 +206,9 @@ std::vector<ScatteredRange> SteadyCard::on_ssd(const std::vector<ScatteredRange>
     for (unsigned level = 1; level <= top_level_; ++level) {
       low /= Layout::kFanOut;
       high /= Layout::kFanOut;
-      parts.push_back({layout_.node_block(level, low, 0), 2 * (high - low + 1), 1});
+      for (unsigned place = 0; place < 2 * layout_.copies(level); ++place) {
+        parts.push_back({layout_.node_block(level, low, place % 2, place / 2), high - low + 1, 1});
+      }
     }
   }
   return parts;

@@ -49,7 +49,8 @@ class Study:
 
     def run(self, workload: Workload, model: str = "znand", card: Simulator | None = None) -> Json:
         card = replace(card or self.card(), ssd_model=model)
-        played = self.play(card, workload.arguments(), f"{workload.description}, on {model}")
+        activity = f"{workload.description}, on {model}"
+        played = self.play(workload.set_up(card), workload.arguments(), activity)
         return named.judged(card, workload, played)
 
     def run_all(

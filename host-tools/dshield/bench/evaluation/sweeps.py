@@ -6,7 +6,7 @@ from dataclasses import replace
 from dshield.bench.evaluation.study import Study, paragraphs, table
 from dshield.bench.plots import Panel
 from dshield.bench.results import added_latency_us
-from dshield.bench.simulator import Simulator
+from dshield.bench.simulator import LINUX_HMB, Simulator
 from dshield.bench.standard import GIB, KIB, MIB, Workload
 from dshield.sizes import format_size
 
@@ -68,10 +68,12 @@ def working_set(study: Study) -> str:
     spans = [16 * MIB, 64 * MIB, 512 * MIB, 8 * GIB, 32 * GIB, None]
     jobs = [Workload("set", "randread", span=span, ios=_WORKING_SET_IOS) for span in spans]
     card = study.card()
-    series = {
-        mode.capitalize(): _ratios(study, jobs, replace(card, mode=mode))
-        for mode in ("pro", "basic")
+    cards = {
+        "Pro": card,
+        f"Pro, {format_size(LINUX_HMB)}": replace(card, hmb=LINUX_HMB),
+        "Basic": replace(card, mode="basic"),
     }
+    series = {name: _ratios(study, jobs, each) for name, each in cards.items()}
     labels = [format_size(span) if span else "whole volume" for span in spans]
     jobs_text = f"Random read, 4 KiB, depth 32, {_WORKING_SET_IOS:,} I/Os."
     return _show(study, "working-set", jobs_text, _panel("Working set", labels, series))

@@ -10,7 +10,7 @@ from dshield.bench.standard import GIB, MIB, TARGETS, WORKLOADS, Workload, stand
 from dshield.sizes import format_size
 
 PAPER_SEQUENTIAL, PAPER_RANDOM = 0.958, 0.72
-_ALSO_SHOWN = {"znand": ("rand-read", "rand-write", "latency"), "tlc": ("volume-latency",)}
+_ALSO_SHOWN = {"tlc": ("volume-latency",)}
 
 
 def _entries(study: Study, model: str) -> list[Json]:
@@ -66,12 +66,20 @@ def metadata(study: Study) -> str:
         rates = ["-" if rate is None else f"{rate:.0%}" for rate in card["hit_rates"].values()]
         extra = [f"{card['extra_ssd_traffic']:+.1%}", f"{card['unpaid_blocks']:,}"]
         rows.append([f"`{entry['name']}`", *rates, *extra, f"{card['busy']['ssd_units']:.0%}"])
-    heads = ["Job", "Leaf hits", "HMB hits", "Inner hits", "Extra SSD traffic", "Unpaid blocks"]
+    heads = ["Job", "Leaf hits", "Table hits", "Inner hits", "Extra SSD traffic", "Unpaid blocks"]
     return table([*heads, "SSD busy"], rows)
 
 
+def bridge(study: Study) -> str:
+    jobs = [WORKLOADS[name] for name in ("seq-read", "seq-write", "volume-read", "volume-write")]
+    rows = []
+    for bursts, card in ((8, study.card()), (32, replace(study.card(), bridge_depth=32))):
+        rows.append([bursts, *(f"{job['ratio']:.3f}" for job in study.run_all(jobs, card=card))])
+    return table(["Bursts in flight", *(f"`{job.name}`" for job in jobs)], rows)
+
+
 def paper(study: Study) -> str:
-    spans = (512 * MIB, GIB, 2 * GIB)
+    spans = (512 * MIB, 2 * GIB)
     rows = []
     for rw in ("read", "write", "randread", "randwrite"):
         job = Workload(rw, rw, ios=8192 if rw.endswith("write") else 1024)
