@@ -18,7 +18,8 @@ from dshield.volume.anchor import Anchor, AnchorPlace
 from dshield.volume.argon import Pbkdf
 from dshield.volume.clearing import Clearing
 from dshield.volume.credentials import Key, NewPassphrase
-from dshield.volume.formatting import format_volume
+from dshield.volume.formatting import FormatOptions, format_volume
+from dshield.volume.holder import CardHolder
 from dshield.volume.keyring import Keyring
 from dshield.volume.locate import find_controller
 from dshield.volume.locking import lock, refresh_anchor
@@ -72,6 +73,7 @@ class Card(Connection):
         discard: bool = True,
         overwrite: bool | Callable[[], bool] = False,
         progress: Callable[[int, int], None] | None = None,
+        assume_atomic_writes: bool = False,
         lab_rung: int = 0,
     ) -> UUID:
         """Destroys what is on the SSD, and makes an empty volume, which stays locked.
@@ -79,12 +81,12 @@ class Card(Connection):
         `confirm` is told, a line each, what would be destroyed, and may raise to prevent it.
         The SSD is deallocated unless `discard` is false. `overwrite` writes zeros over all of it; a
         function there is asked only if old data would remain. `progress` gets MiB done, and in all.
+        `assume_atomic_writes` spares the journal on an SSD that is known to tear no 4 KiB write.
         """
         with self.exclusive() as status:
             clearing = Clearing(discard, overwrite, progress)
-            return format_volume(
-                self, status, passphrase, pbkdf, anchor, confirm, clearing, lab_rung
-            )
+            options = FormatOptions(pbkdf, anchor, clearing, assume_atomic_writes, lab_rung)
+            return format_volume(self, status, passphrase, confirm, options)
 
     def unlock(
         self,
@@ -94,10 +96,16 @@ class Card(Connection):
         mode: Literal["basic", "pro"] | None = None,
         accept_rollback: bool = False,
         accept_old_header: bool = False,
+        progress: Callable[[int, int], None] | None = None,
         lab_rung: int = 0,
     ) -> Path:
-        """Gives the card its key, and returns the block device once that can be opened."""
-        options = UnlockOptions(anchor, mode, accept_rollback, accept_old_header, lab_rung)
+        """Gives the card its key, and returns the block device once that can be opened.
+
+        In a long recovery `progress` gets, on another thread, the log blocks done and in all.
+        """
+        options = UnlockOptions(
+            anchor, mode, accept_rollback, accept_old_header, lab_rung, progress
+        )
         with self.exclusive() as status:
             return unlock(self, status, key, options)
 
@@ -113,13 +121,13 @@ class Card(Connection):
         return refresh_anchor(self, if_written=if_written)
 
     def scrub(self, progress: Callable[[int, int], None] | None = None) -> Report:
-        """Reads all that is stored. `progress` gets the block reached and the volume's size."""
+        """Checks and mends all that is stored. `progress` gets the block reached, and the size."""
         return scrub(self, progress)
 
     @property
     def keys(self) -> Keyring:
         """The key slots, and the header that holds them."""
-        return Keyring(self)
+        return Keyring(CardHolder(self))
 
     @property
     def memory(self) -> SecureMemory:

@@ -6,15 +6,18 @@ It moves no data. The tests in tests/system run the same host code against the r
 import os
 import struct
 import subprocess
+from contextlib import suppress
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from volume_writer import BLOCK, SUPERBLOCK, VolumeWriter, read_at, write_at
+from volume_writer import BLOCK, Format1Writer, VolumeWriter, read_at, write_at
 
 from dshield.device.nvme import CommandError
 
 PARAMETERS = struct.Struct("<32s32s16sQII16sQI")
+SUPERBLOCK = struct.Struct("<8sII16sQQ16s32sQQQ")
 NO_ANCHOR = (bytes(16), 0, 0)
+AFTER_CRASH, NEEDS_ANCHOR, JOURNAL, MIGRATED, OFFERS_LARGE_SECTORS = 2, 8, 1 << 12, 1 << 13, 1 << 15
 
 
 class PowerCut(BaseException):
@@ -25,6 +28,8 @@ class MockCard:
     def __init__(self, image, sysfs, disk):
         self.image, self.sysfs, self.disk = image, sysfs, disk
         self.has_ssd, self.atomic, self.model = True, True, b"Mock SSD"
+        self.sector_size, self.offers_large_sectors, self.assumes_atomic = 512, False, False
+        self.damage, self.replay_progress, self.bad, self.unwritable_blocks = None, (0, 0), 0, []
         self.discards, self.ignores_discards = True, False
         self.opcodes, self.counter_value = [], 0
         self.unwritable, self.fails_after_writing = set(), False  # Of the header's copies.
@@ -32,7 +37,7 @@ class MockCard:
 
     def power_cycle(self):
         self.writer, self.state, self.flags, self.reason = None, 2, 0, 0
-        self.uuid, self.point, self.started_from = bytes(16), NO_ANCHOR, NO_ANCHOR
+        self.uuid, self.point, self.generation = bytes(16), NO_ANCHOR, 0
         self.steps_left, self.tears = None, False
         self._detach()
 
@@ -43,27 +48,30 @@ class MockCard:
             if self.steps_left < 0:
                 raise PowerCut
 
-    def command(self, opcode, *, cdw10=0, cdw11=0, send=b"", receive=0, timeout_s=0):
+    def command(self, opcode, *, cdw10=0, cdw11=0, cdw12=0, send=b"", receive=0, timeout_s=0):
         self.opcodes.append(opcode)
         if opcode == 0xC2:
             return self._status()
         if opcode == 0xC6:
             return self.counter_value.to_bytes(8, "little") * 128
+        header = self._headers(cdw12)[cdw10] + cdw11 if opcode in (0xC9, 0xCA) else None
         if opcode == 0xCA:
-            return read_at(self.image, 1024 * cdw10 + cdw11)
+            return read_at(self.image, header)
         if opcode == 0xC9 and cdw10 in self.unwritable:
             if self.fails_after_writing:
-                write_at(self.image, 1024 * cdw10, send)
+                write_at(self.image, header, send)
             raise CommandError("mock", opcode, 0x706)
         if opcode == 0xC9 and self.steps_left == 0 and self.tears:
-            write_at(self.image, 1024 * cdw10, send[:512])
+            write_at(self.image, header, send[:512])
         self.step()
         handlers = {
-            0xC9: lambda: write_at(self.image, 1024 * cdw10 + cdw11, send),
+            0xC9: lambda: write_at(self.image, header, send),
             0xC1: lambda: self._format(*PARAMETERS.unpack_from(send)),
             0xC5: lambda: self._recover(*PARAMETERS.unpack_from(send)),
             0xC0: lambda: self._start(cdw10),
             0xC8: lambda: self._checkpoint(clean=0),
+            0xD4: lambda: self._checkpoint(clean=0),
+            0xD8: self._use_large_sectors,
             0xC4: self._lock,
             0xCC: lambda: 0 if self.ignores_discards else self._zero(cdw10, cdw11),
             0xD0: lambda: self._zero(cdw10, cdw11),
@@ -77,17 +85,31 @@ class MockCard:
     def rescan(self): ...
     def close(self): ...
 
+    def _headers(self, drive_blocks=0):
+        return 0, 1024, (drive_blocks or self.image.stat().st_size // BLOCK) - 64
+
     def _status(self):
-        formatted = any(read_at(self.image, at).startswith(b"DSHIELD\0") for at in (0, 1024))
+        formatted = any(read_at(self.image, at).startswith(b"DSHIELD\0") for at in self._headers())
         state = 0 if not self.has_ssd else self.state if formatted or self.writer else 1
         flags = self.flags | self.atomic << 5 | self.discards << 6
-        head = struct.pack(
-            "<4s5IQQ16s16sQII",
+        flags |= OFFERS_LARGE_SECTORS * self.offers_large_sectors
+        flags |= JOURNAL * bool(self.writer and not (self.atomic or self.assumes_atomic))
+        status = bytearray(512)
+        struct.pack_into(
+            *("<4s5IQQ16s16sQII", status, 0),
             *(b"DSHD", 1, state, self.reason, flags, int(not self.has_ssd)),
             *(self.image.stat().st_size // BLOCK, self.writer.data_blocks if self.writer else 0),
-            *(self.uuid, *self.point, 512),
+            *(self.uuid, *self.point, self.sector_size),
         )
-        return (head.ljust(128, b"\0") + self.model.ljust(40) + b"SSD-0042").ljust(512, b"\0")
+        struct.pack_into("<3I", status, 112, 2, *self.replay_progress)
+        struct.pack_into("40s20s", status, 128, self.model.ljust(40), b"SSD-0042")
+        struct.pack_into("<3I", status, 200, self.bad, 0, len(self.unwritable_blocks))
+        struct.pack_into("<I4xQ", status, 224, *(self.damage or (0, 0)))
+        struct.pack_into("<16I", status, 256, *[*self.unwritable_blocks, *[0] * 16][:16])
+        return bytes(status)
+
+    def _use_large_sectors(self):
+        self.sector_size, self.offers_large_sectors, self.atomic = 4096, False, True
 
     def _zero(self, first_mib, mib):
         start = first_mib << 20
@@ -95,45 +117,51 @@ class MockCard:
             subprocess.run(["fallocate", "-p", f"-o{start}", f"-l{size}", self.image], check=True)
 
     def _checkpoint(self, *, clean):
-        unlock_id, number = self.point[0], self.point[1] + 1
-        self.point = (unlock_id, number, clean)
-        self.writer.superblock(
-            flags=clean | self.flags >> 2 & 2,
-            number=number,
-            unlock_id=unlock_id,
-            started_from=self.started_from,
-        )
+        """As if something had been written since the last."""
+        self.writer.unlock_id, self.writer.sequence = self.point[0], self.point[1] + 1
+        self.point, self.generation = (self.point[0], self.point[1] + 1, clean), self.generation + 1
+        flags = clean | bool(self.flags & NEEDS_ANCHOR) << 1 | bool(self.flags & MIGRATED) << 2
+        self.writer.superblock(flags=flags, generation=self.generation)
 
     def _format(self, key, _random, uuid, blocks, flags, *_):
         if self.writer:
             return 0x702
         self.writer, self.uuid = VolumeWriter(self.image, key, blocks, uuid), uuid
-        self.point, self.started_from = (os.urandom(16), 0, 0), NO_ANCHOR
-        self.flags = (flags & 4) << 1
+        self.point, self.assumes_atomic = (os.urandom(16), 0, 0), bool(flags & 8)
+        self.flags = NEEDS_ANCHOR * bool(flags & 4)
         return self._lock()
+
+    def _open_superblock(self, key, blocks):
+        for copy, header in enumerate(self._headers(blocks)):
+            raw, associated = read_at(self.image, header + 32), struct.pack("<QQ", copy, 7)
+            with suppress(InvalidTag):
+                return AESGCM(key).decrypt(raw[4064:4076], raw[:4064] + raw[4080:], associated)
+        return None
 
     def _recover(self, key, _random, uuid, blocks, flags, _rung, *anchor):
         if self.writer:
             return 0x702
-        raw = read_at(self.image, 32)
-        try:
-            body = AESGCM(key).decrypt(
-                raw[4064:4076], raw[:4064] + raw[4080:], struct.pack("<QQ", 0, 7)
-            )
-        except InvalidTag:
+        if not (body := self._open_superblock(key, blocks)):
             return 0x703
-        _, _, stored, self.uuid, _, number, unlock_id, root, *rest = SUPERBLOCK.unpack_from(body)
-        self.point = (unlock_id, number, stored & 1)
-        satisfied = (unlock_id == anchor[0] and number >= anchor[1]) or tuple(rest[2:]) == anchor
+        fields = SUPERBLOCK.unpack_from(body)
+        _, version, stored, self.uuid, _, self.generation, unlock_id, root, *_, horizon = fields
+        self.point = (unlock_id, horizon if version > 1 else self.generation, stored & 1)
+        history = [self.point[:2], *struct.iter_unpack("<16sQ", body[256:1768])]
         if not flags & 2:
-            if flags & 1 and not satisfied:
-                return 0x704 if number < anchor[1] else 0x70A
+            if flags & 1 and dict(history).get(anchor[0], -1) < anchor[1]:
+                return 0x704 if self.point[1] < anchor[1] or anchor[0] in dict(history) else 0x70A
             if not flags & 1 and stored & 2:
                 return 0x705
+            if self.damage:
+                return 0x70D
+        migrated = version == 1 or bool(stored & 4)
         self.writer, self.state = VolumeWriter(self.image, key, blocks, uuid), 3
-        self.writer.root = root
-        self.flags = (0 if stored & 1 else 2) | (8 if stored & 2 or flags & 4 else 0)
-        self.point, self.started_from = (os.urandom(16), number, 0), anchor
+        if migrated:
+            self.writer.keep_tree_of(Format1Writer(self.image, key, blocks))
+        self.writer.root, self.writer.history = root, history
+        self.flags = AFTER_CRASH * (not stored & 1) | MIGRATED * migrated
+        self.flags |= NEEDS_ANCHOR * bool(stored & 2 or flags & 4)
+        self.point = (os.urandom(16), self.point[1], 0)
         return self._checkpoint(clean=0)
 
     def _start(self, basic):

@@ -53,7 +53,7 @@ def test_no_command_reaches_a_drive_that_is_not_a_card(host, model, ids):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("ssd.img", "is a file"), ("dev", "nor any NVMe"), ("dev/nvme0n1", "has no namespace")],
+    [("ssd.img", "holds no volume"), ("dev", "nor any NVMe"), ("dev/nvme0n1", "has no namespace")],
 )
 def test_other_things_are_named_for_what_they_are(host, name, message):
     assert message in host.run(f"status {name}", code=4).err

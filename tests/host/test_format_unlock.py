@@ -1,12 +1,13 @@
 """format, unlock, lock and status, against the mock card."""
 
 import itertools
+import threading
 
 import pytest
 from volume_writer import blank_image, read_at, write_at
 
 import dshield
-from dshield.volume import argon, namespace
+from dshield.volume import argon, namespace, replay
 
 
 def test_a_volume_goes_through_its_states(host):
@@ -128,10 +129,30 @@ def test_text_from_the_ssd_cannot_drive_the_terminal(host):
     assert "\nState: fine" not in text
 
 
-def test_format_warns_of_torn_writes_and_refuses_a_tiny_ssd(host):
-    assert "atomic" not in host.format().err
-    host.card.atomic = False
-    assert "atomic" in host.format().err
+@pytest.mark.parametrize(
+    ("atomic", "offers", "option", "said", "journal"),
+    [
+        (True, False, "", "need no journal", False),
+        (False, True, "", "from 512-byte to 4096-byte", False),
+        (False, False, "", "written twice", True),
+        (False, False, "--assume-atomic-writes", "as you asked", False),
+    ],
+)
+def test_format_says_how_it_keeps_blocks_from_tearing(host, atomic, offers, option, said, journal):
+    host.card.atomic, host.card.offers_large_sectors = atomic, offers
+    assert said in host.format(option).err
+    assert host.status()["journal"] is journal
+    host.run("unlock CARD -d key")
+    assert host.status()["journal"] is journal
+
+
+def test_format_switches_no_sectors_before_it_is_confirmed(host):
+    host.card.offers_large_sectors = True
+    host.run("format CARD -d key", typed=b"no\n", code=1)
+    assert host.card.sector_size == 512
+
+
+def test_format_refuses_a_tiny_ssd(host):
     blank_image(host.image, (32 << 20) - 512)
     assert "32 MiB" in host.run("format CARD -q --key-file key", code=4).err
 
@@ -145,10 +166,10 @@ def test_a_format_cut_short_never_leaves_a_broken_volume(host, tears):
         assert codes in ([0, 2], [4, 4], [2, 0])
         if not was_cut:
             break
-    assert (steps, codes) == (9, [2, 0])
+    assert (steps, codes) == (11, [2, 0])
 
 
-@pytest.mark.parametrize(("block", "name"), [(0, "A"), (1024, "B")])
+@pytest.mark.parametrize(("block", "name"), [(0, "A"), (1024, "B"), (16320, "C")])
 def test_a_damaged_header_copy_is_reported_and_repaired(host, block, name):
     host.format()
     good = read_at(host.image, block)
@@ -159,19 +180,19 @@ def test_a_damaged_header_copy_is_reported_and_repaired(host, block, name):
     assert read_at(host.image, block) == good
 
 
-def test_two_damaged_header_copies_are_no_wrong_passphrase(host):
+def test_three_damaged_header_copies_are_no_wrong_passphrase(host):
     host.format()
-    for block in (0, 1024):
+    for block in (0, 1024, 16320):
         write_at(host.image, block, read_at(host.image, block)[:200] + b"damage")
     assert "damaged" in host.run("unlock CARD --key-file key", code=4).err
 
 
 def test_a_newer_format_is_refused_by_name(host):
     host.format()
-    for block in (0, 1024):
-        write_at(host.image, block, b"DSHIELD\0\x02")
+    for block in (0, 1024, 16320):
+        write_at(host.image, block, b"DSHIELD\0\x03")
     for line in ("unlock CARD -d key", "image verify ssd.img -d key"):
-        assert "format version 2" in host.run(line, code=4).err
+        assert "format version 3" in host.run(line, code=4).err
 
 
 def test_a_copy_cut_short_is_refused_with_both_sizes(host):
@@ -190,6 +211,41 @@ def test_an_unlock_after_a_crash_says_so(host):
     host.reboot()
     assert "powered on" in host.status()["reason"]
     assert "crash" in host.run("unlock CARD -d key").err
+
+
+def test_a_long_replay_shows_its_progress(host, monkeypatch):
+    def slowly(*arguments, recover=host.card._recover):
+        host.card.replay_progress = (3, 8)
+        assert seen.wait(60)
+        return recover(*arguments)
+
+    host.format()
+    seen, reports = threading.Event(), []
+    monkeypatch.setattr(host.card, "_recover", slowly)
+    monkeypatch.setattr(replay, "_POLL_S", 0.001)
+    with dshield.Card("01:00.0") as card:
+        card.unlock(b"the key", progress=lambda *report: reports.append(report) or seen.set())
+    assert (reports[0], reports[-1]) == ((3, 8), (8, 8))
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"), [((6, 77), "log block 77"), ((2, 3), "block 49152 on")]
+)
+def test_worse_damage_is_named_and_opens_only_on_request(host, damage, said):
+    host.format()
+    host.card.damage = damage
+    message = host.run("unlock CARD -d key", code=6).err
+    assert said in message and "--accept-rollback" in message
+    host.run("unlock CARD -d key --accept-rollback")
+
+
+def test_bad_and_unwritable_blocks_are_counted_and_named(host):
+    host.format()
+    host.card.bad, host.card.unwritable_blocks = 1, list(range(100, 120))
+    assert "100, 101" in host.run("unlock CARD -d key").err
+    status, text = host.status(), host.run("status CARD").out
+    assert (status["bad_blocks"], status["unwritable_blocks"]) == (1, list(range(100, 116)))
+    assert "1 bad block could" in text and "115 and 4 more" in text
 
 
 def test_a_volume_in_use_is_not_locked(host, monkeypatch):

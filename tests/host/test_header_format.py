@@ -42,8 +42,8 @@ def test_the_documented_steps_lead_to_the_card_key():
     def hkdf(secret, info):
         return hmac.digest(hmac.digest(BLOCK[16:32], secret, "sha256"), info + b"\1", "sha256")
 
-    assert struct.unpack_from("<8sI4x16sQQ", BLOCK) == (b"DSHIELD\0", 1, KEY.uuid.bytes, 5, 8192)
-    slot = BLOCK[192 + 2 * 480 :][:480]
+    assert struct.unpack_from("<8sI4x16sQQ", BLOCK) == (b"DSHIELD\0", 2, KEY.uuid.bytes, 5, 8192)
+    slot = (BLOCK[120:440] + BLOCK[512:4032])[2 * 480 :][:480]
     kind, length, nonce, wrapped = struct.unpack_from("<HH12s48s", slot)
     *cost, salt = struct.unpack_from("<III32s", slot, 64)
     slot_key = hash_secret_raw(b"secret", salt, *cost, 32, Type.ID, 0x13)
@@ -52,6 +52,13 @@ def test_the_documented_steps_lead_to_the_card_key():
     assert hkdf(secret, b"dshield v1 card key") == KEY.card_key
     header_key = hkdf(secret, b"dshield v1 header key")
     assert with_checksum(BLOCK[:4032] + hmac.digest(header_key, BLOCK[:4032], "sha256")) == BLOCK
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_eight_full_slots_fit(version):
+    full = {n: Slot(3, bytes([n + 1]) * 416, bytes([n]) * 12, bytes([n]) * 48) for n in range(8)}
+    header = replace(HEADER, slots=full, version=version)
+    assert parse_header(header.seal(KEY.header_key)) == header
 
 
 def test_a_forged_higher_generation_loses():

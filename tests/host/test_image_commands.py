@@ -88,7 +88,7 @@ def test_a_replayed_block_is_found_with_or_without_its_leaf(host, writer):
     host.snapshot()
     host.run("image tamper replay ssd.img 300 --from old.img -q", code=1)
     writer.fill([3, 4, 300])
-    writer.superblock(number=2)
+    writer.superblock(generation=2)
     host.run("image tamper replay ssd.img 4 --from old.img -q --data-only")
     host.run("image tamper replay ssd.img 300 --from old.img -q")
     assert bad(host) == [(4, 1), (256, 128)]

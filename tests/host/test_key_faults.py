@@ -39,16 +39,16 @@ def fill_the_disk(monkeypatch):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_first_copy_that_cannot_be_written_changes_nothing(keyed, command):
-    keyed.card.unwritable = {0}
+def test_a_header_that_cannot_be_written_changes_nothing(keyed, command):
+    keyed.card.unwritable = {0, 1, 2}
     assert "no key was changed" in keyed.run(command, code=4).err
     assert working(keyed) == UNCHANGED
 
 
-@pytest.mark.parametrize(("copy", "lands"), [(1, False), (0, True)])
+@pytest.mark.parametrize(("copies", "lands"), [({0}, False), ({1, 2}, False), ({0, 1}, True)])
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_change_that_reached_one_copy_succeeds_and_warns(keyed, command, copy, lands):
-    keyed.card.unwritable, keyed.card.fails_after_writing = {copy}, lands
+def test_a_change_that_reached_one_copy_succeeds_and_warns(keyed, command, copies, lands):
+    keyed.card.unwritable, keyed.card.fails_after_writing = copies, lands
     assert "not up to date" in keyed.run(command).err
     assert working(keyed) == COMMANDS[command]
 

@@ -98,7 +98,7 @@ def test_a_removed_key_does_not_return_with_one_old_copy(host):
     old = read_at(host.image, 0)
     host.run("key change CARD -d key --new-key-file key2")
     write_at(host.image, 0, old)
-    assert host.status()["header"]["copies"] == {"A": "outdated", "B": "ok"}
+    assert host.status()["header"]["copies"] == {"A": "outdated", "B": "ok", "C": "ok"}
     assert not opens(host, "key")
     assert opens(host, "key2")
     assert read_at(host.image, 0) == read_at(host.image, 1024) != old
@@ -109,7 +109,7 @@ def test_a_backup_restores_a_lost_header_and_nothing_else(host, proof):
     host.run("header backup CARD saved")
     assert (host.root / "saved").stat().st_mode & 0o777 == 0o600
     superblock = read_at(host.image, 32)
-    for block in (0, 1024):
+    for block in (0, 1024, 16320):
         write_at(host.image, block, bytes(4096))
     assert "damaged or missing" in host.run("unlock CARD -d key", code=4).err
     host.run(f"header restore CARD saved {proof}")
@@ -129,7 +129,7 @@ def test_another_volumes_backup_is_refused(host):
     assert "drive holds" in host.run("header restore CARD other -q", code=1).err
     host.run("erase CARD -q")
     assert "drive holds" in host.run("header restore CARD other -q", code=1).err
-    for block in (0, 1024):
+    for block in (0, 1024, 16320):
         write_at(host.image, block, bytes(4096))
     assert "another volume" in host.run("header restore CARD other -d key", code=1).err
     assert host.status()["state"] == "unformatted"

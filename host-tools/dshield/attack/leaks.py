@@ -21,8 +21,8 @@ def access_pattern(snooped: Outcome) -> Leak:
     writes = [
         (transfer.drive_offset // BLOCK - LAYOUT.data_start, transfer)
         for transfer in snooped.traffic
-        if transfer.name == "write" and (transfer.drive_offset or 0) >= LAYOUT.data_start * BLOCK
-        if transfer.drive_offset is not None
+        if transfer.name == "write" and transfer.drive_offset is not None
+        if 0 <= transfer.drive_offset // BLOCK - LAYOUT.data_start < LAYOUT.data_blocks
     ]
     blocks = {first + n for first, write in writes for n in range(len(write.payload) // BLOCK)}
     if not blocks:

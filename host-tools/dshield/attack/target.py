@@ -12,7 +12,7 @@ from dshield import toolchain
 from dshield.attack.drive import BLOCK, DRIVE_SIZE, Drive
 from dshield.attack.protections import Kind, Protection
 from dshield.errors import SimulatorError
-from dshield.format.layout import FANOUT, SUPERBLOCK_BLOCKS, Layout
+from dshield.format.layout import FANOUT, Layout, superblock_blocks
 
 LAYOUT = Layout(DRIVE_SIZE // BLOCK)
 _LARGEST_WRITE = 32 * BLOCK
@@ -114,7 +114,7 @@ class Target:
     @property
     def version_blocks(self) -> tuple[int, ...]:
         """The drive blocks that tell how new the volume is."""
-        return SUPERBLOCK_BLOCKS if self.protection.has_card else ()
+        return superblock_blocks(LAYOUT.drive_blocks) if self.protection.has_card else ()
 
 
 def _lab_parameters(directory: Path) -> Path:

@@ -54,7 +54,9 @@ def _add_reader(image: Commands, name: str, run: Handler, summary: str, example:
     prompts.add_key_file(parser)
     parser.add_argument("--header", metavar="FILE", type=Path, help="use this header backup")
     add_anchor(parser, "also check for a rollback; the anchor is not changed")
-    parser.add_argument("--accept-rollback", action="store_true", help="read it however old it is")
+    parser.add_argument(
+        "--accept-rollback", action="store_true", help="read it, however old or damaged"
+    )
     add_json(parser)
     return parser
 
@@ -73,6 +75,7 @@ def _volume(args: Namespace) -> Iterator[VolumeReader]:
 
     with (
         prompts.existing_key(args.key_file, str(args.image)) as key,
+        reports.progress_line("reading the log") as progress,
         open_volume(
             args.image,
             key,
@@ -80,6 +83,7 @@ def _volume(args: Namespace) -> Iterator[VolumeReader]:
             anchor=args.anchor,
             accept_rollback=args.accept_rollback,
             notify=note,
+            progress=progress,
         ) as volume,
     ):
         if not volume.superblock.checkpoint.clean:
@@ -92,7 +96,8 @@ def _facts(args: Namespace, volume: VolumeReader) -> dict[str, object] | None:
     facts = {
         "uuid": str(superblock.uuid),
         "clean": superblock.checkpoint.clean,
-        "checkpoint": superblock.checkpoint.number,
+        "checkpoint": volume.checkpoint.number,
+        "format_version": superblock.version,
         "replayed_records": volume.replayed_records,
     }
     return facts if args.json else None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from dshield.cli import prompts
 from dshield.cli.output import print_json
 from dshield.cli.parser import Commands, Handler, Parser
-from dshield.cli.volume import add_anchor, add_card_command, add_json, open_card
+from dshield.cli.volume import add_anchor, add_card_command, add_json, is_bare, open_card
 from dshield.errors import UsageError
 from dshield.terminal import note
 
@@ -26,11 +26,15 @@ def register(commands: Commands) -> None:
 
     example = "dshield header backup /dev/nvme0 data.header"
     header = commands.group("header", "back up or restore the key slots", example=example)
-    parser = add_card_command(header, "backup", _backup, "copy the header to a file", example)
+    parser = add_card_command(
+        header, "backup", _backup, "copy the header to a file", example, bare=True
+    )
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("--force", action="store_true", help="replace FILE if it exists")
     example = example.replace("backup", "restore")
-    parser = add_card_command(header, "restore", _restore, "put a header backup back", example)
+    parser = add_card_command(
+        header, "restore", _restore, "put a header backup back", example, bare=True
+    )
     parser.add_argument("file", metavar="FILE")
     parser.add_argument(
         "--key-file", "-d", metavar="FILE", help="a key of the backup, to prove that it fits"
@@ -45,7 +49,7 @@ def register(commands: Commands) -> None:
 
 def _register_key(key: Commands) -> None:
     def add_edit(name: str, run: Handler, summary: str, example: str, slot_help: str) -> Parser:
-        parser = add_card_command(key, name, run, summary, example)
+        parser = add_card_command(key, name, run, summary, example, bare=run is _add)
         prompts.add_key_file(parser)
         parser.add_argument(
             "--key-slot", "-S", type=int, choices=range(8), metavar="N", help=slot_help
@@ -79,18 +83,35 @@ def _register_key(key: Commands) -> None:
     )
     parser.add_argument("--force", action="store_true", help="remove even the last key")
 
-    parser = add_card_command(key, "list", _list, "show the slots", "dshield key list /dev/nvme0")
+    parser = add_card_command(
+        key, "list", _list, "show the slots", "dshield key list /dev/nvme0", bare=True
+    )
     parser.add_argument("--key-file", "-d", metavar="FILE", help="mark the slot that FILE opens")
     add_json(parser)
 
 
 @contextmanager
-def _editing(args: Namespace, *, tpm: bool) -> Iterator[tuple[Keyring, Credentials]]:
+def _keyring(device: str, *, bare: bool = True, writable: bool = False) -> Iterator[Keyring]:
+    """A card's key slots; or, where `bare` allows it, those of an image or an SSD."""
+    if bare and is_bare(device):
+        from dshield.image.bare import open_bare
+        from dshield.volume.keyring import Keyring
+
+        with open_bare(device, note, writable=writable) as drive:
+            yield Keyring(drive)
+    else:
+        with open_card(device) as card:
+            yield card.keys
+
+
+@contextmanager
+def _editing(args: Namespace, *, bare: bool = False) -> Iterator[tuple[Keyring, Credentials]]:
+    # Not the TPM: a script that pipes in the old and the new passphrase must enrol the new one.
     with (
-        prompts.existing_key(args.key_file, args.device, tpm=tpm) as key,
-        open_card(args.device) as card,
+        prompts.existing_key(args.key_file, args.device, tpm=False) as key,
+        _keyring(args.device, bare=bare, writable=True) as keys,
     ):
-        yield card.keys.anchored(args.anchor), key
+        yield keys.anchored(args.anchor), key
 
 
 def _add(args: Namespace) -> None:
@@ -100,8 +121,7 @@ def _add(args: Namespace) -> None:
         raise UsageError("--tpm-pcrs needs --tpm", "Add --tpm to seal a key to the TPM.")
     pcrs = parse_pcrs("7" if args.tpm_pcrs is None else args.tpm_pcrs)
     pbkdf, new = prompts.pbkdf(args), prompts.new_key(args.new_key_file)
-    # Not the TPM: a script that pipes in the old and the new passphrase must enrol the new one.
-    with _editing(args, tpm=False) as (keys, key):
+    with _editing(args, bare=True) as (keys, key):
         if args.recovery:
             slot, _ = keys.add_recovery(key, slot=args.key_slot, show=partial(print, flush=True))
             note(
@@ -116,23 +136,23 @@ def _add(args: Namespace) -> None:
 
 def _change(args: Namespace) -> None:
     pbkdf, new = prompts.pbkdf(args), prompts.new_key(args.new_key_file)
-    with _editing(args, tpm=False) as (keys, key):
+    with _editing(args) as (keys, key):
         note(f"changed key slot {keys.change(key, new, pbkdf=pbkdf, slot=args.key_slot)}")
 
 
 def _remove(args: Namespace) -> None:
     ask = prompts.confirmation("this can lock you out", "--force") if os.isatty(0) else None
-    with _editing(args, tpm=False) as (keys, key):
+    with _editing(args) as (keys, key):
         slot = keys.remove(key, slot=args.key_slot, confirm=(lambda _: None) if args.force else ask)
     note(f"removed key slot {slot}; an older copy of the header still opens with that key")
 
 
 def _list(args: Namespace) -> None:
-    with open_card(args.device) as card:
-        slots = card.keys.slots()
+    with _keyring(args.device) as keys:
+        slots = keys.slots()
         if args.key_file is not None:
             with prompts.existing_key(args.key_file, args.device) as key:
-                slots[card.keys.slot_of(key)]["opened"] = True
+                slots[keys.slot_of(key)]["opened"] = True
     if args.json:
         print_json({"slots": [{"slot": number, **slot} for number, slot in slots.items()]})
         return
@@ -147,19 +167,19 @@ def _list(args: Namespace) -> None:
 
 
 def _backup(args: Namespace) -> None:
-    with open_card(args.device) as card:
-        card.keys.backup(args.file, force=args.force)
+    with _keyring(args.device) as keys:
+        keys.backup(args.file, force=args.force)
 
 
 def _restore(args: Namespace) -> None:
     ask = None if args.batch_mode else prompts.confirmation("restore replaces all key slots")
-    with open_card(args.device) as card:
+    with _keyring(args.device, writable=True) as keys:
         if args.key_file is None:
-            card.keys.restore(args.file, confirm=ask)
+            keys.restore(args.file, confirm=ask)
         else:
             with prompts.existing_key(args.key_file, args.file) as key:
-                card.keys.restore(args.file, key=key, confirm=ask)
-        note(f"restored the header of {card.path}")
+                keys.restore(args.file, key=key, confirm=ask)
+        note(f"restored the header of {args.device}")
 
 
 def _erase(args: Namespace) -> None:

@@ -14,6 +14,7 @@ from dshield.sizes import format_size
 from dshield.terminal import note
 
 if TYPE_CHECKING:
+    from dshield.progress import Progress
     from dshield.volume.report import Report
 
 _CAUSES = {"data": "not authentic or unreadable", "tree": "lost with a tree node"}
@@ -21,20 +22,24 @@ _CAUSES = {"data": "not authentic or unreadable", "tree": "lost with a tree node
 
 @contextmanager
 def progress_line(
-    activity: str = "checking the volume",
+    activity: str = "checking the volume", *, always: bool = False
 ) -> Iterator[Callable[[int, int], None] | None]:
-    """The bar shows from the first report to the last, so that questions can come between."""
-    if not sys.stderr.isatty():
+    """The bar shows from the first report to the last, so that questions can come between.
+
+    Off a terminal there is none, or with `always` a line now and then.
+    """
+    if not (always or sys.stderr.isatty()):
         yield None
         return
-    from dshield.progress import Progress
 
     with ExitStack() as stack:
         bars: list[Progress] = []
 
         def report(done: int, total: int) -> None:
             if not bars:
-                bars.append(stack.enter_context(Progress(activity)))
+                from dshield import progress  # Slow to load, and most unlocks report nothing.
+
+                bars.append(stack.enter_context(progress.Progress(activity)))
             bars[0].update(done / total)
             if done == total:
                 stack.close()
@@ -48,7 +53,9 @@ def conclude(
 ) -> None:
     """Prints the report, as JSON with the fields of `json` if that is given. Bad blocks raise."""
     for copy in report.damaged_copies:
-        note(f"{copy} is damaged or outdated; the next unlock repairs it from the other copy")
+        note(f"{copy} is damaged or outdated; `unlock` or `scrub` repairs it from a good one")
+    if count := report.mended_blocks:
+        note(f"mended {count} damaged {'copy' if count == 1 else 'copies'} from a good one")
     if json is not None:
         print_json(report.to_json() | json)
     else:

@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from dshield.device.connection import Connection
 
 DEVICE_HELP = "the card: its controller, its namespace, a link, its PCI address, or UUID=..."
+OR_BARE = "; or an image, or the SSD in an ordinary slot"
 
 
 def add_card_command(
-    commands: Commands, name: str, run: Handler, summary: str, example: str
+    commands: Commands, name: str, run: Handler, summary: str, example: str, *, bare: bool = False
 ) -> Parser:
     parser = commands.add(name, run, summary, example=example)
-    parser.add_argument("device", metavar="DEVICE", help=DEVICE_HELP)
+    parser.add_argument("device", metavar="DEVICE", help=DEVICE_HELP + OR_BARE * bare)
     return parser
 
 
@@ -53,6 +54,13 @@ def open_card(device: str) -> Card:
     return Card(device, notify=note)
 
 
+def is_bare(device: str | None) -> bool:
+    """Whether DEVICE is an image or a drive of its own, and nothing of a card's."""
+    from dshield.device import nvme
+
+    return device is not None and nvme.is_plain_storage(device)
+
+
 def register(commands: Commands) -> None:
     parser = add_card_command(
         commands,
@@ -67,6 +75,11 @@ def register(commands: Commands) -> None:
     add_anchor(parser, "guard against rollback, with an anchor kept there")
     parser.add_argument("--no-discard", action="store_true", help="do not deallocate the SSD")
     parser.add_argument("--overwrite", action="store_true", help="write zeros over the whole SSD")
+    parser.add_argument(
+        "--assume-atomic-writes",
+        action="store_true",
+        help="no journal: you know that this SSD tears no 4 KiB write",
+    )
     _add_lab_rung(parser)
 
     parser = add_card_command(
@@ -80,7 +93,7 @@ def register(commands: Commands) -> None:
     add_anchor(parser, "check the drive against this anchor, and keep the anchor up to date")
     add = parser.add_argument
     add("--mode", type=str.lower, choices=("basic", "pro"), help="default: pro where possible")
-    add("--accept-rollback", action="store_true", help="take the drive as it is, however old")
+    add("--accept-rollback", action="store_true", help="take the drive as it is, old or damaged")
     add("--accept-old-header", action="store_true", help="take a restored header; check the data")
     add("--ask-password", action="store_true", help="ask through systemd, as at boot")
     add("--if-locked", action="store_true", help="succeed if it is unlocked already")
@@ -107,16 +120,15 @@ def register(commands: Commands) -> None:
     parser.add_argument("device", metavar="DEVICE", nargs="?", help="default: every unlocked card")
     parser.add_argument("--if-written", action="store_true", help="skip an idle volume")
 
-    summary = "check every stored block through the card, and name the bad ones"
+    summary = "check every stored block through the card, mend copies, and name bad blocks"
     add_json(add_card_command(commands, "scrub", _scrub, summary, "dshield scrub /dev/nvme0"))
     for name, run, summary in (
         ("status", _status, "show the state of a card and its volume"),
         ("counters", _counters, "show a card's counters"),
     ):
         parser = commands.add(name, run, summary, example=f"dshield {name} /dev/nvme0")
-        parser.add_argument(
-            "device", metavar="DEVICE", nargs="?", help=f"{DEVICE_HELP} (default: the only one)"
-        )
+        which = f"{DEVICE_HELP} (default: the only one)" + OR_BARE * (run is _status)
+        parser.add_argument("device", metavar="DEVICE", nargs="?", help=which)
         add_json(parser)
 
 
@@ -145,6 +157,7 @@ def _format(args: Namespace) -> None:
             discard=not args.no_discard,
             overwrite=args.overwrite or offer,
             progress=progress,
+            assume_atomic_writes=args.assume_atomic_writes,
             lab_rung=args.lab_rung,
         )
         note(f"formatted {card.path} as volume {uuid}; it is locked")
@@ -158,6 +171,7 @@ def _unlock(args: Namespace) -> None:
     with (
         prompts.existing_key(args.key_file, args.device, systemd=args.ask_password) as key,
         open_card(args.device) as card,
+        reports.progress_line("replaying the log", always=True) as progress,
     ):
         if args.if_locked and card.status().serves_io:
             note(f"{card.path} is already unlocked")
@@ -168,6 +182,7 @@ def _unlock(args: Namespace) -> None:
             mode=args.mode,
             accept_rollback=args.accept_rollback,
             accept_old_header=args.accept_old_header,
+            progress=progress,
             lab_rung=args.lab_rung,
         )
         note(f"unlocked {card.path} as {disk}")
@@ -216,8 +231,14 @@ def _scrub(args: Namespace) -> None:
 def _status(args: Namespace) -> None:
     from dshield.volume.summary import summarize, summary_lines
 
-    with connect(args.device) as card:
-        summary = summarize(card)
+    if is_bare(args.device):
+        from dshield.image.bare import open_bare
+
+        with open_bare(args.device, note) as drive:
+            summary = drive.summary()
+    else:
+        with connect(args.device) as card:
+            summary = summarize(card)
     if args.json:
         print_json(summary)
     else:

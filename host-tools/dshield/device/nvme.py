@@ -119,6 +119,17 @@ def find_card(device: str | os.PathLike[str] | Controller) -> Controller:
     return controller
 
 
+def is_plain_storage(name: str) -> bool:
+    """Whether `name` is a file, or a block device that is no card's disk, nor a part of one."""
+    path = Path(name)
+    if not path.is_block_device():
+        return path.is_file()
+    number = path.stat().st_rdev
+    node = (SYSFS / "dev/block" / f"{os.major(number)}:{os.minor(number)}").resolve()
+    controller = controller_of(node.parent if (node / "partition").exists() else node, name)
+    return not (controller and controller.is_card)
+
+
 def _known_cards() -> str:
     if found := cards():
         return "Cards here: " + ", ".join(str(card.path) for card in found) + "."
@@ -195,6 +206,7 @@ class AdminQueue:
         nsid: int = 0,
         cdw10: int = 0,
         cdw11: int = 0,
+        cdw12: int = 0,
         send: bytes = b"",
         receive: int = 0,
         timeout_s: int = 0,
@@ -207,7 +219,7 @@ class AdminQueue:
             address = ctypes.addressof(ctypes.c_char.from_buffer(buffer)) if length else 0
             request = _PASSTHRU.pack(
                 *(opcode, 0, 0, nsid, 0, 0, 0, address, 0, length),
-                *(cdw10, cdw11, 0, 0, 0, 0, timeout_s * 1000, 0),
+                *(cdw10, cdw11, cdw12, 0, 0, 0, timeout_s * 1000, 0),
             )
             try:
                 status = fcntl.ioctl(self._fd, _IOCTL_ADMIN_CMD, bytearray(request))

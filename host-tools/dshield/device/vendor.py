@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import struct
+import zlib
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
 from uuid import UUID
@@ -11,7 +12,7 @@ from uuid import UUID
 from dshield.device.nvme import AdminQueue, CommandError, printable
 from dshield.errors import BusyError, DeviceError, DShieldError, IntegrityError, UsageError
 from dshield.format.checkpoint import Checkpoint
-from dshield.format.layout import BLOCK_SIZE
+from dshield.format.layout import BLOCK_SIZE, FANOUT
 
 INTERFACE_VERSION = 1
 STATUS_SIZE = 512
@@ -23,7 +24,8 @@ _RANGES_HEAD = struct.Struct("<QI4x")
 _RANGE = struct.Struct("<QII")
 _RANGE_LOST = 2
 _PARAMETERS = struct.Struct("<32s32s16sQII16sQI132x")
-_STATUS = struct.Struct("<4s5IQQ16s16sQ8I16x40s20s8s")
+_STATUS = struct.Struct("<4s5IQQ16s16sQ8I3I4x40s20s8s4x7I4xQ16x16I")
+_DAMAGED_LOG = 6
 
 
 class Opcode(IntEnum):
@@ -39,6 +41,8 @@ class Opcode(IntEnum):
     DEALLOCATE = 0xCC
     STORED_RANGES = 0xCE
     OVERWRITE = 0xD0
+    SYNC = 0xD4
+    USE_LARGE_SECTORS = 0xD8
 
 
 class IoOpcode(IntEnum):
@@ -59,6 +63,7 @@ class Refusal(IntEnum):
     FORK = 0x70A
     LAB_MISMATCH = 0x70B
     OUT_OF_REACH = 0x70C
+    DAMAGE = 0x70D
 
 
 class State(IntEnum):
@@ -88,6 +93,10 @@ class Flag(IntFlag):
     SSD_STARTING = 1 << 9
     SSD_WANTS_MEMORY = 1 << 10
     OUT_OF_REACH = 1 << 11
+    JOURNAL = 1 << 12
+    MIGRATED = 1 << 13
+    SINGLE_NODES = 1 << 14
+    OFFERS_LARGE_SECTORS = 1 << 15
 
 
 class RollbackError(IntegrityError):
@@ -98,6 +107,30 @@ class ForkError(RollbackError):
     """The drive is from another history than its anchor."""
 
 
+class DamageError(IntegrityError):
+    """Every copy of something that was durable is gone, so some of the volume cannot be known."""
+
+    @classmethod
+    def of_log_block(cls, number: int) -> DamageError:
+        return cls(
+            f"both copies of log block {number} are damaged: which blocks it wrote or trimmed "
+            "cannot be known, and they may read as errors, zeros or older data",
+            _ACCEPT_DAMAGE,
+        )
+
+    @classmethod
+    def of_node(cls, level: int, index: int) -> DamageError:
+        span = FANOUT**level
+        return cls(
+            f"tree node {index} of level {level} has no good copy: what up to "
+            f"{span} blocks from block {index * span} on held cannot be known",
+            _ACCEPT_DAMAGE,
+        )
+
+
+_ACCEPT_DAMAGE = (
+    "Check the SSD and try again, or restore a backup; --accept-rollback opens what is left."
+)
 OUT_OF_REACH = "Linux gave the card a DMA address of 2^48 or more, which it cannot reach"
 LOWER_ADDRESSES = "Boot with iommu.passthrough=1, so that the card is given physical addresses."
 _ACCEPT = "If you restored a backup on purpose, pass --accept-rollback; else distrust this drive."
@@ -106,7 +139,7 @@ _REFUSALS: dict[int, tuple[type[DShieldError], str, str]] = {
     0x702: (BusyError, "the card's state does not allow that", "See `dshield status`."),
     0x703: (
         IntegrityError,
-        "neither superblock is authentic: both are damaged, or the header is another volume's",
+        "no superblock is authentic: all are damaged, or the header is another volume's",
         "Restore the drive from a backup, or the right header with `dshield header restore`.",
     ),
     0x704: (RollbackError, "rollback: the drive is older than its anchor", _ACCEPT),
@@ -130,6 +163,7 @@ _REFUSALS: dict[int, tuple[type[DShieldError], str, str]] = {
         "Pass --lab-rung on a lab build, and only there.",
     ),
     0x70C: (DeviceError, OUT_OF_REACH, LOWER_ADDRESSES),
+    0x70D: (DamageError, "every copy of a part of the log or the tree is damaged", _ACCEPT_DAMAGE),
 }
 
 
@@ -161,11 +195,13 @@ class Parameters:
     accept_rollback: bool = False
     needs_anchor: bool = False
     lab_rung: int = 0
+    assume_atomic_writes: bool = False
 
     def pack(self) -> bytes:
         """The command's data, with fresh randomness each time."""
         anchor = self.anchor or Checkpoint(bytes(16), 0, clean=False)
         flags = (self.anchor is not None) | self.accept_rollback << 1 | self.needs_anchor << 2
+        flags |= self.assume_atomic_writes << 3
         return _PARAMETERS.pack(
             *(self.card_key, os.urandom(32), self.uuid.bytes, self.drive_blocks, flags),
             *(self.lab_rung, anchor.unlock_id, anchor.number, anchor.clean),
@@ -180,6 +216,11 @@ class Ssd:
     blocks: int
     sector_size: int
     temperature_kelvin: int
+
+    @property
+    def fingerprint(self) -> int:
+        """Tells this SSD from others by accident, not from a forger's. Never 0."""
+        return zlib.crc32(f"{self.model}/{self.serial}".encode()) or 1
 
 
 @dataclass(frozen=True)
@@ -197,6 +238,28 @@ class Status:
     host_link: int
     ssd_link: int
     replayed_records: int
+    #: The format that the card writes.
+    format_version: int = 0
+    #: Log blocks that a running recovery has replayed, and has in all.
+    replay_progress: tuple[int, int] = (0, 0)
+    #: Distinct blocks of the volume that failed a read since unlock.
+    bad_blocks: int = 0
+    #: Copies written again from a good one, in the volume's life.
+    mended_blocks: int = 0
+    #: SSD blocks that could not be written since unlock, and the first 16 of them.
+    unwritable_count: int = 0
+    unwritable_blocks: tuple[int, ...] = ()
+    table_leaves: int = 0
+    volume_leaves: int = 0
+    table_is_lent: bool = False
+    #: What a Recover that was refused for damage found: its kind, and its number or index.
+    damage: tuple[int, int] = (0, 0)
+
+    def damage_error(self) -> DamageError:
+        kind, number = self.damage
+        if kind == _DAMAGED_LOG:
+            return DamageError.of_log_block(number)
+        return DamageError.of_node(kind, number)
 
     @property
     def serves_io(self) -> bool:
@@ -212,7 +275,8 @@ class Status:
         magic, version, state, reason, flags, step, ssd_blocks, volume_blocks, uuid = fields[:9]
         unlock_id, number, anchor_flags, sector_size, hmb_kib, rung = fields[9:15]
         host_link, ssd_link, replayed, temperature = fields[15:19]
-        model, serial, firmware = map(printable, fields[19:])
+        model, serial, firmware = map(printable, fields[22:25])
+        bad, mended, unwritable, table_leaves, volume_leaves, is_lent = fields[25:31]
         if magic != b"DSHD" or (version == INTERFACE_VERSION and state > max(State)):
             raise DeviceError("the card's status makes no sense", "Run `dshield doctor`.")
         if version != INTERFACE_VERSION:
@@ -235,6 +299,16 @@ class Status:
             host_link=host_link,
             ssd_link=ssd_link,
             replayed_records=replayed,
+            format_version=fields[19],
+            replay_progress=fields[20:22],
+            bad_blocks=bad,
+            mended_blocks=mended,
+            unwritable_count=unwritable,
+            unwritable_blocks=fields[33:][:unwritable],
+            table_leaves=table_leaves,
+            volume_leaves=volume_leaves,
+            table_is_lent=bool(is_lent),
+            damage=fields[31:33],
         )
 
 
@@ -261,11 +335,16 @@ class VendorCommands:
     def counter_page(self) -> bytes:
         return self._run(Opcode.COUNTERS, receive=COUNTERS_SIZE)
 
-    def read_header(self, copy: int, block: int = 0) -> bytes:
-        return self._run(Opcode.READ_HEADER, copy, block, receive=BLOCK_SIZE)
+    def read_header(self, copy: int, block: int = 0, *, drive_blocks: int = 0) -> bytes:
+        return self._run(Opcode.READ_HEADER, copy, block, drive_blocks, receive=BLOCK_SIZE)
 
-    def write_header(self, copy: int, data: bytes, block: int = 0) -> None:
-        self._run(Opcode.WRITE_HEADER, copy, block, send=data)
+    def write_header(
+        self, copy: int, data: bytes, block: int = 0, *, drive_blocks: int = 0
+    ) -> None:
+        self._run(Opcode.WRITE_HEADER, copy, block, drive_blocks, send=data)
+
+    def use_large_sectors(self) -> None:
+        self._run(Opcode.USE_LARGE_SECTORS)
 
     def deallocate(self, first_mib: int, mib: int) -> None:
         self._run(Opcode.DEALLOCATE, first_mib, mib)
@@ -285,6 +364,9 @@ class VendorCommands:
     def checkpoint(self) -> None:
         self._run(Opcode.CHECKPOINT)
 
+    def sync(self) -> None:
+        self._run(Opcode.SYNC)
+
     def lock(self) -> None:
         self._run(Opcode.LOCK)
 
@@ -300,13 +382,20 @@ class VendorCommands:
         ], following
 
     def _run(
-        self, opcode: Opcode, cdw10: int = 0, cdw11: int = 0, send: bytes = b"", receive: int = 0
+        self,
+        opcode: Opcode,
+        cdw10: int = 0,
+        cdw11: int = 0,
+        cdw12: int = 0,
+        send: bytes = b"",
+        receive: int = 0,
     ) -> bytes:
         try:
             return self._queue.command(
                 opcode,
                 cdw10=cdw10,
                 cdw11=cdw11,
+                cdw12=cdw12,
                 send=send,
                 receive=receive,
                 timeout_s=LONG_TIMEOUT_S,

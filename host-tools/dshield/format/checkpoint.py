@@ -10,3 +10,6 @@ class Checkpoint:
     unlock_id: bytes
     number: int
     clean: bool
+
+    def reaches(self, other: "Checkpoint") -> bool:
+        return self.unlock_id == other.unlock_id and self.number >= other.number

@@ -5,12 +5,19 @@ from __future__ import annotations
 import hashlib
 import hmac
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from uuid import UUID
 
 from dshield.errors import DeviceError
-from dshield.format.layout import BLOCK_SIZE, FORMAT_VERSION, MAX_DRIVE_BLOCKS, MIN_DRIVE_BLOCKS
+from dshield.format.layout import (
+    BLOCK_SIZE,
+    FORMAT_VERSION,
+    MAX_DRIVE_BLOCKS,
+    MIN_DRIVE_BLOCKS,
+    Format1Layout,
+    Layout,
+)
 
 MAGIC = b"DSHIELD\0"
 ERASED_MAGIC = b"DSERASED"
@@ -18,7 +25,14 @@ SLOT_COUNT = 8
 MAX_PARAMETERS = 416
 MAX_GENERATION = 2**63
 
-_FIELDS = struct.Struct("<8sI4x16sQQ144x")
+_FIELDS = struct.Struct("<8sII16sQQII")
+_MIGRATED = 1
+# By version. From version 2 on, the slots go round the MBR.
+_SLOTS_OFFSET = {1: 192, 2: 120}
+_MBR = struct.Struct("<4s2xB3sB3sII48x2s")
+_MBR_OFFSET = 440
+_NON_FILE_SYSTEM_DATA = 0xDA
+_NO_CYLINDER = b"\xfe\xff\xff"
 _SLOT = struct.Struct(f"<HH12s48s{MAX_PARAMETERS}s")
 _MAC_OFFSET = BLOCK_SIZE - 64
 _CHECKSUM_OFFSET = BLOCK_SIZE - 32
@@ -55,11 +69,30 @@ class Header:
     generation: int
     drive_blocks: int
     slots: dict[int, Slot]
+    version: int = FORMAT_VERSION
+    #: The volume began in format 1, and its data and tree lie where that put them.
+    migrated: bool = False
+    #: The unit of the MBR.
+    sector_size: int = 512
+    #: Tells the SSD that its owner trusts not to tear, for `status`. The card has its own record.
+    trusted_ssd: int = 0
+
+    @property
+    def layout(self) -> Layout:
+        """Where the data and the tree lie, for those who cannot open the superblock."""
+        is_old = self.migrated or self.version == 1
+        return (Format1Layout if is_old else Layout)(self.drive_blocks)
+
+    def upgraded(self, sector_size: int) -> Header:
+        """The generation stays, so that backups and anchors from before still count."""
+        return replace(self, version=FORMAT_VERSION, migrated=True, sector_size=sector_size)
 
     def seal(self, header_key: bytes) -> bytes:
+        later = (self.sector_size, self.trusted_ssd) if self.version > 1 else (0, 0)
         body = _FIELDS.pack(
-            MAGIC, FORMAT_VERSION, self.uuid.bytes, self.generation, self.drive_blocks
-        )
+            *(MAGIC, self.version, _MIGRATED * self.migrated, self.uuid.bytes),
+            *(self.generation, self.drive_blocks, *later),
+        ).ljust(_SLOTS_OFFSET[self.version], b"\0")
         for number in range(SLOT_COUNT):
             slot = self.slots.get(number, Slot(0, b"", b"", b""))
             if len(slot.parameters) > MAX_PARAMETERS:
@@ -67,8 +100,18 @@ class Header:
             body += _SLOT.pack(
                 slot.kind, len(slot.parameters), slot.nonce, slot.wrapped_key, slot.parameters
             )
+        if self.version > 1:
+            body = body[:_MBR_OFFSET] + self._mbr() + body[_MBR_OFFSET:]
         body += hmac.digest(header_key, body, "sha256")
         return body + hashlib.sha256(body).digest()
+
+    def _mbr(self) -> bytes:
+        """One partition over the volume, so that other programs see the bare SSD as in use."""
+        sectors = min(self.drive_blocks * BLOCK_SIZE // self.sector_size, 2**32) - 1
+        return _MBR.pack(
+            *(self.uuid.bytes[3::-1], 0, _NO_CYLINDER, _NON_FILE_SYSTEM_DATA, _NO_CYLINDER),
+            *(1, sectors, b"\x55\xaa"),
+        )
 
 
 def claimed_version(block: bytes) -> int:
@@ -83,19 +126,24 @@ def parse_header(block: bytes) -> Header | None:
     version = claimed_version(block)
     if version > FORMAT_VERSION:
         raise NewerVersionError(version)
-    _, _, uuid, generation, drive_blocks = _FIELDS.unpack_from(block)
-    if version != FORMAT_VERSION or generation >= MAX_GENERATION:
+    _, _, flags, uuid, generation, drive_blocks, sector_size, trusted = _FIELDS.unpack_from(block)
+    if not version or generation >= MAX_GENERATION:
         return None
     if not MIN_DRIVE_BLOCKS <= drive_blocks <= MAX_DRIVE_BLOCKS:
         return None
-    slots = {}
-    for number, fields in enumerate(_SLOT.iter_unpack(block[_FIELDS.size : _MAC_OFFSET])):
+    body, slots = block[:_MAC_OFFSET], {}
+    if version > 1:
+        if not sector_size:
+            return None
+        body = body[:_MBR_OFFSET] + body[_MBR_OFFSET + _MBR.size :]
+    for number, fields in enumerate(_SLOT.iter_unpack(body[_SLOTS_OFFSET[version] :])):
         kind, length, nonce, wrapped_key, parameters = fields
         if length > MAX_PARAMETERS:
             return None
         if kind:
             slots[number] = Slot(kind, parameters[:length], nonce, wrapped_key)
-    return Header(UUID(bytes=uuid), generation, drive_blocks, slots)
+    later = (bool(flags & _MIGRATED), sector_size, trusted) if version > 1 else ()
+    return Header(UUID(bytes=uuid), generation, drive_blocks, slots, version, *later)
 
 
 def is_authentic(block: bytes, header_key: bytes) -> bool:

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import errno
+import fcntl
 import os
 import stat
 from pathlib import Path
 from typing import Self
 
-from dshield.errors import DeviceError, UsageError
-from dshield.format.layout import BLOCK_SIZE, HEADER_BLOCKS
+from dshield.errors import BusyError, DeviceError, UsageError
+from dshield.format.layout import (
+    BLOCK_SIZE,
+    MAX_DRIVE_BLOCKS,
+    MIN_DRIVE_BLOCKS,
+    header_block,
+    require_drive_size,
+)
 
 
 class Drive:
@@ -37,6 +44,15 @@ class Drive:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def claim(self) -> None:
+        """Keeps simulated cards and other commands away, until the drive is closed."""
+        try:
+            fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BusyError(
+                f"{self.name} is in use", "If a card holds it, name the card; else wait."
+            ) from None
+
     def read(self, block: int, count: int = 1) -> bytes:
         """Raises DeviceError if the medium fails, and comes back short at the drive's end."""
         try:
@@ -49,9 +65,30 @@ class Drive:
                 "Copy the drive with a rescue tool such as ddrescue, and read the copy.",
             ) from error
 
-    def read_header(self, copy: int) -> bytes:
-        return self.read(HEADER_BLOCKS[copy])
+    def read_or_nothing(self, block: int, count: int = 1) -> bytes:
+        try:
+            return self.read(block, count)
+        except DeviceError:
+            return b""
 
     def write(self, block: int, data: bytes) -> None:
-        os.pwrite(self._fd, data, block * BLOCK_SIZE)
-        os.fsync(self._fd)
+        try:
+            with os.fdopen(self._fd, "wb", closefd=False) as file:
+                file.seek(block * BLOCK_SIZE)
+                file.write(data)
+            os.fsync(self._fd)
+        except OSError as error:
+            raise DeviceError(
+                f"cannot write block {block} of {self.name}: {error.strerror}"
+            ) from error
+
+    def read_header(self, copy: int, block: int = 0, *, drive_blocks: int = 0) -> bytes:
+        return self.read(self._header_block(copy, drive_blocks) + block)
+
+    def write_header(self, copy: int, data: bytes, *, drive_blocks: int = 0) -> None:
+        require_drive_size(drive_blocks, self.blocks)
+        self.write(self._header_block(copy, drive_blocks), data)
+
+    def _header_block(self, copy: int, drive_blocks: int) -> int:
+        own = min(max(self.blocks, MIN_DRIVE_BLOCKS), MAX_DRIVE_BLOCKS)
+        return header_block(copy, drive_blocks or own)

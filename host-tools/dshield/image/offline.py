@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from dshield.device.vendor import RollbackError
 from dshield.errors import UsageError
-from dshield.format.layout import BLOCK_SIZE, COPY_NAMES
+from dshield.format.layout import BLOCK_SIZE
 from dshield.image.drive import Drive
+from dshield.image.log import Progress
 from dshield.image.reader import Content, Extent, VolumeReader
 from dshield.terminal import Notify
 from dshield.volume.anchor import anchor_store
@@ -24,8 +25,6 @@ from dshield.volume.unlocking import UnlockOptions, load_anchor
 
 _ZEROS = bytes(1 << 20)
 
-Progress = Callable[[int, int], None]
-
 
 @contextmanager
 def open_volume(
@@ -36,31 +35,45 @@ def open_volume(
     anchor: str | os.PathLike[str] | None = None,
     accept_rollback: bool = False,
     notify: Notify = lambda _: None,
+    progress: Progress | None = None,
 ) -> Iterator[VolumeReader]:
-    """Opens a volume with a key of its header, or of the backup `header`."""
+    """Opens a volume with a key of its header, or of the backup `header`.
+
+    `progress` follows the replay of a long log.
+    """
     with Drive(image) as drive:
         copies = HeaderCopies.from_backup(header) if header else HeaderCopies.read(image, drive)
         opened = open_header(copies, key, notify)
-        volume = VolumeReader(drive, opened.key.card_key, opened.header.drive_blocks)
-        for name, block in zip(COPY_NAMES, copies.blocks, strict=True):
-            if block != opened.block:
-                volume.damaged_copies.append(f"header {name}")
-        if anchor is None and volume.superblock.needs_anchor and not accept_rollback:
-            raise RollbackError(
-                f"the volume on {image} needs its anchor, without which it may be an old copy",
-                "Name it with --anchor, or pass --accept-rollback to read the volume as it is.",
-            )
+        store = saved = None
         if anchor is not None and not accept_rollback:
             store = anchor_store(anchor, opened.header.uuid)
             options = UnlockOptions(accept_old_header=header is not None)
             if not (saved := load_anchor(store, opened.header, options)):
                 raise UsageError(f"{store} holds no anchor", "Name the volume's anchor.")
-            if not volume.superblock.satisfies(saved.checkpoint):
+        try:
+            volume = VolumeReader(
+                *(drive, opened.key.card_key, opened.header.drive_blocks),
+                anchor=saved.checkpoint if saved else None,
+                demand_anchor=True,
+                accept_rollback=accept_rollback,
+                progress=progress,
+            )
+        except RollbackError as error:
+            if store:
                 raise RollbackError(
-                    f"rollback: {image} is an older copy or a fork of the volume in {store}",
+                    f"rollback: {image} is not as new as the volume in {store}: {error.cause}",
                     "Pass --accept-rollback to read it all the same.",
-                )
-        yield volume
+                ) from None
+            raise RollbackError(
+                f"the volume on {image} is not known to be fresh: {error.cause}",
+                "Name it with --anchor, or pass --accept-rollback to read the volume as it is.",
+            ) from None
+        with closing(volume):
+            health = copies.health(opened.block)
+            volume.damaged_copies += [f"header {name}" for name in health if health[name] != "ok"]
+            if count := volume.missing_log_blocks:
+                notify(f"{count} of the log's blocks are lost: what they wrote may read as it was")
+            yield volume
 
 
 def check_output(image: Path, output: Path, *, force: bool) -> None:

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import lru_cache
 from itertools import groupby
 from typing import Self
 
-from dshield.errors import DeviceError, IntegrityError
+from dshield.device.vendor import DamageError, RollbackError
+from dshield.errors import IntegrityError
+from dshield.format.checkpoint import Checkpoint
 from dshield.format.layout import (
     BLOCK_SIZE,
     COPY_NAMES,
     FANOUT,
-    SUPERBLOCK_BLOCKS,
-    Layout,
     require_drive_size,
+    superblock_blocks,
 )
 from dshield.format.sealed import (
     ENTRY_SIZE,
@@ -29,14 +30,16 @@ from dshield.format.sealed import (
     STORED,
     ZEROS,
     ZEROS_ENTRY,
-    Superblock,
     Unsealer,
     entry_state,
+    spare_of,
 )
+from dshield.format.superblock import Superblock
 from dshield.image.drive import Drive
-from dshield.image.log import Replay
+from dshield.image.log import Progress, Replay
 from dshield.volume.report import Cause, Report
 
+_MAX_NAMED_COPIES = 64
 _CACHED_NODES = 256
 
 
@@ -57,38 +60,109 @@ class Extent:
     cause: Cause = "tree"
 
 
-class VolumeReader:
-    """A volume as the card would present it after recovery. The drive is never written."""
+def choose_superblock(
+    drive: Drive, unsealer: Unsealer, drive_blocks: int
+) -> tuple[Superblock, list[str]]:
+    """The superblock that counts, and the names of the damaged copies."""
+    found = {}
+    for copy, block in enumerate(superblock_blocks(drive_blocks)):
+        raw = drive.read_or_nothing(block)
+        plaintext = unsealer.open_with_own_entry(raw, KIND_SUPERBLOCK, copy)
+        superblock = Superblock.parse(plaintext) if plaintext else None
+        if superblock and superblock.layout.drive_blocks == drive_blocks:
+            found[COPY_NAMES[copy]] = superblock
+    if not found:
+        raise IntegrityError(
+            f"no superblock of {drive.name} is authentic: "
+            "all are damaged, or the header is another volume's",
+            "Use another copy of the drive, or the right header with --header.",
+        )
+    best = max(found.values(), key=lambda superblock: (superblock.version, superblock.generation))
+    names = COPY_NAMES if best.version > 1 else COPY_NAMES[:2]
+    return best, [f"superblock {name}" for name in names if name not in found]
 
-    def __init__(self, drive: Drive, card_key: bytes, drive_blocks: int) -> None:
+
+class VolumeReader:
+    """A volume as the card would present it after recovery. The drive is never written.
+
+    Raises RollbackError if the drive is older than `anchor`, or lacks an anchor that it needs
+    (only if `demand_anchor`); and DamageError if every copy of something durable is gone.
+    `accept_rollback` waives all three. `progress` gets the log blocks replayed, and in all.
+    """
+
+    def __init__(
+        self,
+        drive: Drive,
+        card_key: bytes,
+        drive_blocks: int,
+        *,
+        anchor: Checkpoint | None = None,
+        demand_anchor: bool = False,
+        accept_rollback: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
         require_drive_size(drive_blocks, drive.blocks)
-        self.layout = Layout(drive_blocks)
         self._drive = drive
         self._unsealer = Unsealer(card_key)
         self._open_node = lru_cache(_CACHED_NODES)(self._read_node)
-        self.damaged_copies: list[str] = []
-        self.superblock = self._choose_superblock()
-        self._replay = Replay()
-        if not self.superblock.checkpoint.clean:
-            self._replay.load(
-                drive, self.layout, self._unsealer, self.superblock, self._is_on_drive
-            )
+        self.superblock, self.damaged_copies = choose_superblock(
+            drive, self._unsealer, drive_blocks
+        )
+        self.layout = self.superblock.layout
+        final = 0 if accept_rollback else self._check_anchor(anchor, demand_anchor)
+        self._replay = Replay(drive, self._unsealer, self.superblock)
+        self._overlay = self._replay.overlay
+        try:
+            if not self.superblock.checkpoint.clean:
+                self._replay.run(final, accept_damage=accept_rollback, progress=progress)
+            if self.superblock.version > 1 and not accept_rollback:
+                self._require_node(self.layout.levels, 0, self.superblock.root)
+        except BaseException:
+            self.close()
+            raise
+        if count := self._replay.single_blocks:
+            self.damaged_copies.append(f"one copy of {count} of the log's blocks")
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], card_key: bytes, drive_blocks: int) -> Self:
+    def open(
+        cls,
+        path: str | os.PathLike[str],
+        card_key: bytes,
+        drive_blocks: int,
+        *,
+        anchor: Checkpoint | None = None,
+        accept_rollback: bool = False,
+    ) -> Self:
         """Opens a volume by its card key, with no need for a header."""
         drive = Drive(path)
         try:
-            return cls(drive, card_key, drive_blocks)
+            return cls(
+                drive, card_key, drive_blocks, anchor=anchor, accept_rollback=accept_rollback
+            )
         except BaseException:
             drive.close()
             raise
+
+    def close(self) -> None:
+        """Frees the index of the log. The drive stays open."""
+        self._overlay.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
         self._drive.close()
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        """How far the drive has come: the superblock's checkpoint, moved on by the log."""
+        return replace(self.superblock.checkpoint, number=self._replay.horizon)
+
+    @property
+    def missing_log_blocks(self) -> int:
+        """Durable log blocks with no good copy, which `accept_rollback` skipped."""
+        return self._replay.missing_blocks
 
     @property
     def replayed_records(self) -> int:
@@ -111,7 +185,7 @@ class VolumeReader:
 
     def verify(self, visit: Callable[[Extent], None] | None = None) -> Report:
         """Checks every stored block, and shows each extent to `visit`."""
-        report = Report(self.layout.data_blocks, damaged_copies=list(self.damaged_copies))
+        report = Report(self.layout.data_blocks)
         for extent in self.extents():
             if extent.kind is Content.BAD:
                 report.add_bad(extent.first, extent.count, extent.cause)
@@ -119,57 +193,63 @@ class VolumeReader:
                 report.checked_blocks += extent.count
             if visit:
                 visit(extent)
+        report.damaged_copies = list(self.damaged_copies)
         return report
 
-    def _choose_superblock(self) -> Superblock:
-        found = []
-        for copy, block in enumerate(SUPERBLOCK_BLOCKS):
-            raw = self._read_or_nothing(block)
-            plaintext = self._unsealer.open_with_own_entry(raw, KIND_SUPERBLOCK, copy)
-            superblock = Superblock.parse(plaintext) if plaintext else None
-            if superblock and superblock.drive_blocks == self.layout.drive_blocks:
-                found.append(superblock)
-            else:
-                self.damaged_copies.append(f"superblock {COPY_NAMES[copy]}")
-        if not found:
-            raise IntegrityError(
-                f"neither superblock of {self._drive.name} is authentic: "
-                "both are damaged, or the header is another volume's",
-                "Use another copy of the drive, or the right header with --header.",
-            )
-        return max(found, key=lambda superblock: superblock.checkpoint.number)
+    def _check_anchor(self, anchor: Checkpoint | None, demand: bool) -> int:
+        """Returns the place that the log must still reach."""
+        superblock, own = self.superblock, self.superblock.checkpoint
+        if anchor is None and demand and superblock.needs_anchor:
+            raise RollbackError("it needs its anchor, without which it may be an old copy")
+        if anchor is None or superblock.descends_from(anchor):
+            return 0
+        has_log = superblock.version > 1 and not own.clean and own.unlock_id == anchor.unlock_id
+        if not (has_log or own.reaches(anchor)):
+            raise RollbackError("it is an older copy or a fork")
+        return anchor.number
+
+    def _require_node(self, level: int, index: int, entry: bytes) -> None:
+        """Raises if the top node, or an inner node that the log needs, has no good copy."""
+        if level < 2 or entry_state(entry) != STORED:
+            return
+        overlay, (start, end) = self._overlay, self._span(level, index)
+        is_top = level == self.layout.levels
+        if not (is_top or overlay.may_touch(start, end)):
+            return
+        if node := self._open_node(level, index, entry):
+            children = range(index * FANOUT, -(-end // FANOUT ** (level - 1)))
+            for child in children if level > 2 else ():
+                self._require_node(level - 1, child, _entry_of(node, child))
+        elif is_top or (overlay.touches(start, end) and not overlay.trims_all(start, end)):
+            raise DamageError.of_node(level, index)
+
+    def _span(self, level: int, index: int) -> tuple[int, int]:
+        blocks: int = FANOUT**level
+        return index * blocks, min((index + 1) * blocks, self.layout.data_blocks)
 
     def _walk(self, level: int, index: int, entry: bytes, start: int, end: int) -> Iterator[Extent]:
         """The blocks from `start` to `end`, which all lie below this node."""
-        replay = self._replay
-        if replay.trimmed.covers(start, end):
-            entry = ZEROS_ENTRY
+        is_touched = self._overlay.touches(start, end)
+        if is_touched and self._overlay.trims_all(start, end):
+            entry, is_touched = ZEROS_ENTRY, False
         node = self._open_node(level, index, entry) if entry_state(entry) == STORED else None
         if node is None:
             is_zeros = entry_state(entry) == ZEROS
-            if not replay.writes_in(start, end) and (
-                is_zeros or not replay.trimmed.touches(start, end)
-            ):
+            if not is_touched:
                 yield Extent(start, end - start, Content.ZEROS if is_zeros else Content.BAD)
                 return
             node = (ZEROS_ENTRY if is_zeros else LOST_ENTRY) * FANOUT
         if level == 1:
-            yield from self._walk_leaf(node, start, end)
+            entries = [_entry_of(node, block) for block in range(start, end)]
+            entries = self._overlay.laid_over(entries, start) if is_touched else entries
+            yield from self._walk_leaf(entries, start)
             return
         span = FANOUT ** (level - 1)
         for child in range(start // span, (end - 1) // span + 1):
             low, high = max(start, child * span), min(end, (child + 1) * span)
             yield from self._walk(level - 1, child, _entry_of(node, child), low, high)
 
-    def _walk_leaf(self, leaf: bytes, start: int, end: int) -> Iterator[Extent]:
-        replay, blocks = self._replay, range(start, end)
-        entries = [_entry_of(leaf, block) for block in blocks]
-        if replay.trimmed.touches(start, end):
-            for block in blocks:
-                if replay.trimmed.covers(block, block + 1):
-                    entries[block - start] = ZEROS_ENTRY
-        if replay.writes_in(start, end):
-            entries = [replay.entries.get(block, entries[block - start]) for block in blocks]
+    def _walk_leaf(self, entries: list[bytes], start: int) -> Iterator[Extent]:
         for state, group in groupby(entries, entry_state):
             run = list(group)
             if state == STORED:
@@ -179,14 +259,13 @@ class VolumeReader:
             start += len(run)
 
     def _read_run(self, first: int, entries: list[bytes]) -> Iterator[Extent]:
-        at = self.layout.data_start + first
-        raw = self._read_or_nothing(at, len(entries))
+        raw = self._drive.read_or_nothing(self.layout.data_start + first, len(entries))
         plaintexts = [
-            self._unsealer.open(
-                raw[n * BLOCK_SIZE : (n + 1) * BLOCK_SIZE] or self._read_or_nothing(at + n),
-                *(entry, KIND_DATA, first + n),
+            self._unsealer.open(raw[at : at + BLOCK_SIZE], entry, KIND_DATA, block)
+            or self._read_alone(block, entry)
+            for block, (at, entry) in enumerate(
+                zip(range(0, len(entries) * BLOCK_SIZE, BLOCK_SIZE), entries, strict=True), first
             )
-            for n, entry in enumerate(entries)
         ]
         for is_good, group in groupby(plaintexts, bool):
             run = list(group)
@@ -196,20 +275,26 @@ class VolumeReader:
                 yield Extent(first, len(run), Content.BAD, cause="data")
             first += len(run)
 
+    def _read_alone(self, block: int, entry: bytes) -> bytes | None:
+        """For a block that is only in the journal, or whose neighbour spoiled the larger read."""
+        at = self._replay.journalled.get(entry, self.layout.data_start + block)
+        return self._unsealer.open(self._drive.read_or_nothing(at), entry, KIND_DATA, block)
+
     def _read_node(self, level: int, index: int, entry: bytes) -> bytes | None:
-        raw = self._read_or_nothing(self.layout.node_block(level, index, entry[12] & SLOT))
-        return self._unsealer.open(raw, entry, level, index) or None
-
-    def _is_on_drive(self, block: int, entry: bytes) -> bool:
-        # An I/O error here is raised: taken for a mismatch, it would bring back an old entry.
-        raw = self._drive.read(self.layout.data_start + block)
-        return self._unsealer.open(raw, entry, KIND_DATA, block) is not None
-
-    def _read_or_nothing(self, block: int, count: int = 1) -> bytes:
-        try:
-            return self._drive.read(block, count)
-        except DeviceError:
-            return b""
+        layout, slot = self.layout, entry[12] & SLOT
+        copies = range(2 if layout.mirror_starts[level - 1] else 1)
+        places = [layout.node_block(level, index, slot, copy) for copy in copies]
+        if (spare := spare_of(entry)) is not None:
+            places = [layout.spare_start + spare]
+        nodes = [
+            self._unsealer.open(self._drive.read_or_nothing(at), entry, level, index)
+            for at in places
+        ]
+        if any(nodes) and not all(nodes):
+            name = f"one copy of tree node {index} of level {level}"
+            if name not in self.damaged_copies and len(self.damaged_copies) < _MAX_NAMED_COPIES:
+                self.damaged_copies.append(name)
+        return next(filter(None, nodes), None)
 
 
 def _entry_of(node: bytes, index: int) -> bytes:

@@ -9,7 +9,7 @@ import os
 
 from dshield.errors import UsageError
 from dshield.format.header import Header
-from dshield.format.layout import BLOCK_SIZE, FANOUT, Layout, require_drive_size
+from dshield.format.layout import BLOCK_SIZE, FANOUT, require_drive_size
 from dshield.image.drive import Drive
 from dshield.volume.copies import HeaderCopies
 
@@ -50,7 +50,7 @@ def replay(image: Image, older: Image, block: int, *, with_leaf: bool = True) ->
                 f"block {block} is the same in both images", "Name one that was written since."
             )
         if with_leaf:
-            layout = Layout(header.drive_blocks)
+            layout = header.layout
             places += [layout.node_block(1, block // FANOUT, slot) for slot in range(2)]
         for at in places:
             drive.write(at, source.read(at))
@@ -63,7 +63,7 @@ def _header(drive: Drive) -> Header:
 
 
 def _locate(drive: Drive, block: int) -> int:
-    layout = Layout(_header(drive).drive_blocks)
+    layout = _header(drive).layout
     if not 0 <= block < layout.data_blocks:
         raise UsageError(
             f"the volume has no block {block}", f"Choose from 0 to {layout.data_blocks - 1}."

@@ -1,4 +1,4 @@
-"""The two copies of the header: which one counts, and updating both safely."""
+"""The three copies of the header: which one counts, and updating them safely."""
 
 from __future__ import annotations
 
@@ -13,20 +13,23 @@ from dshield.format.header import (
     claimed_version,
     parse_header,
 )
-from dshield.format.layout import BLOCK_SIZE, COPY_NAMES, FORMAT_VERSION
+from dshield.format.layout import BLOCK_SIZE, COPY_NAMES, FORMAT_VERSION, header_block
+from dshield.terminal import Notify
 from dshield.volume.files import file_error
 
-
-class HeaderReader(Protocol):
-    def read_header(self, copy: int) -> bytes: ...
+_LAST = 2
 
 
-class HeaderWriter(Protocol):
-    def write_header(self, copy: int, data: bytes) -> None: ...
+class HeaderStore(Protocol):
+    """The last copy lies at the end of `drive_blocks`; with 0, at the end of the drive."""
+
+    def read_header(self, copy: int, block: int = 0, *, drive_blocks: int = 0) -> bytes: ...
+
+    def write_header(self, copy: int, data: bytes, *, drive_blocks: int = 0) -> None: ...
 
 
 class HeaderCopies:
-    """Both header blocks as they were read. A block that the drive cannot read is empty."""
+    """The header blocks as they were read. A block that the drive cannot read is empty."""
 
     def __init__(self, name: str, blocks: list[bytes]) -> None:
         self.name = name
@@ -34,8 +37,9 @@ class HeaderCopies:
         self.headers = [parse_header(block) for block in blocks]
 
     @classmethod
-    def read(cls, name: object, drive: HeaderReader) -> HeaderCopies:
-        return cls(str(name), read_blocks(drive))
+    def read(cls, name: object, drive: HeaderStore, drive_blocks: int = 0) -> HeaderCopies:
+        """`drive_blocks` says where to look for the last copy if no other does."""
+        return cls(str(name), read_blocks(drive, drive_blocks))
 
     @classmethod
     def from_backup(cls, path: Path) -> HeaderCopies:
@@ -49,41 +53,70 @@ class HeaderCopies:
                 f"{path} is not a header backup, or it is damaged",
                 "Name a file made by `dshield header backup`.",
             )
-        return cls(str(path), [block, block])
+        return cls(str(path), [block] * len(COPY_NAMES))
 
     def newest(self) -> tuple[Header, bytes]:
         """The intact copy of the highest generation. Only a key can tell if it is authentic."""
         return self.intact()[0]
 
-    def health(self) -> dict[str, str]:
+    def health(self, current: bytes | None = None) -> dict[str, str]:
         """Each copy's condition, as far as it shows without a key: ok, outdated or damaged."""
+        current = current or self.newest()[1]
+        names = COPY_NAMES if claimed_version(current) > 1 else COPY_NAMES[:_LAST]
         return {
-            name: "damaged" if not header else "ok" if block == self.newest()[1] else "outdated"
-            for name, header, block in zip(COPY_NAMES, self.headers, self.blocks, strict=True)
+            name: "damaged" if not header else "ok" if block == current else "outdated"
+            for name, header, block in zip(names, self.headers, self.blocks, strict=False)
         }
 
-    def write(self, drive: HeaderWriter, block: bytes, *, trusted: bytes) -> list[str]:
-        """Makes both copies `block`, and returns the names of those that had to be written.
+    def write(
+        self, drive: HeaderStore, block: bytes, notify: Notify, *, trusted: bytes, last: bool = True
+    ) -> list[str]:
+        """Makes each copy `block`, and returns the names of those that were written.
 
-        A copy that holds `trusted` goes last, so that a power cut always leaves a good one.
+        A power cut always leaves a good copy: those that hold `trusted` go last, and only while
+        another is good. Unwritable copies are notified, or raised if no copy took the block.
         """
-        behind = [copy for copy in range(2) if self.blocks[copy] != block]
+        header = parse_header(block)
+        assert header
+        wanted = dict.fromkeys(range(_LAST + last), block)
+        if last and header.version == 1:
+            # Older releases know of two copies, and would leave removed keys in a third.
+            wanted[_LAST] = bytes(BLOCK_SIZE) if self.headers[_LAST] else self.blocks[_LAST]
+        behind = [copy for copy, data in wanted.items() if self.blocks[copy] != data]
+        written: list[str] = []
+        failures: dict[int, DeviceError] = {}
         for copy in sorted(behind, key=lambda copy: self.blocks[copy] == trusted):
-            drive.write_header(copy, block)
-            self.blocks[copy], self.headers[copy] = block, parse_header(block)
-        return [COPY_NAMES[copy] for copy in behind]
+            good = [at for at, held in enumerate(self.blocks) if held and held in (trusted, block)]
+            if failures and [at for at in good if at not in failures] == [copy]:
+                break
+            try:
+                drive.write_header(copy, wanted[copy], drive_blocks=header.drive_blocks)
+            except DeviceError as error:
+                failures[copy] = error
+                continue
+            self.blocks[copy], self.headers[copy] = wanted[copy], parse_header(wanted[copy])
+            written.append(COPY_NAMES[copy])
+        for copy, failure in failures.items():
+            if block not in self.blocks:
+                raise failure
+            notify(
+                f"header copy {COPY_NAMES[copy]} is not up to date, as SSD block "
+                f"{header_block(copy, header.drive_blocks)} cannot be written ({failure.cause}): "
+                "back the header up, and check the SSD"
+            )
+        return written
 
     def intact(self) -> list[tuple[Header, bytes]]:
         pairs = zip(self.headers, self.blocks, strict=True)
         if intact := [(header, block) for header, block in pairs if header]:
-            return sorted(intact, key=lambda pair: -pair[0].generation)
+            return sorted(intact, key=lambda pair: (-pair[0].generation, -pair[0].version))
         # A later version may keep its checksum elsewhere; two copies that agree are no accident.
-        if (version := min(map(claimed_version, self.blocks))) > FORMAT_VERSION:
+        if (version := sorted(map(claimed_version, self.blocks))[-2]) > FORMAT_VERSION:
             raise NewerVersionError(version)
         if any(block.startswith(ERASED_MAGIC) for block in self.blocks):
             cause = f"{self.name} is not formatted: its key slots were erased"
         elif any(map(claimed_version, self.blocks)):
-            cause = f"both copies of the header of {self.name} are damaged"
+            cause = f"all copies of the header of {self.name} are damaged"
         else:
             cause = f"{self.name} is not formatted, or its header is damaged or missing"
         raise DeviceError(
@@ -91,14 +124,42 @@ class HeaderCopies:
         )
 
 
-def read_blocks(drive: HeaderReader) -> list[bytes]:
-    """Reads both copies. One that the drive fails is as good as damaged; two are an error."""
-    blocks = []
-    for copy in range(2):
+def read_blocks(drive: HeaderStore, drive_blocks: int = 0) -> list[bytes]:
+    """Reads each copy. One that the drive fails is as good as damaged; all are an error."""
+    blocks: list[bytes] = []
+    for copy in range(len(COPY_NAMES)):
         try:
-            blocks.append(drive.read_header(copy))
+            end = _volume_end(blocks) or drive_blocks if copy == _LAST else 0
+            blocks.append(drive.read_header(copy, drive_blocks=end))
         except DeviceError:
-            if blocks == [b""]:
+            if blocks == [b""] * _LAST:
                 raise
             blocks.append(b"")
     return blocks
+
+
+def overwrite_headers(drive: HeaderStore, data: bytes) -> dict[int, DeviceError]:
+    """Puts `data` over each copy, and returns the failures of those that may still hold keys."""
+    try:
+        blocks = read_blocks(drive)
+    except DeviceError:
+        blocks = [b""] * len(COPY_NAMES)
+    failures = {}
+    # The last goes first, while the others still say where it is.
+    for copy in (_LAST, 0, 1):
+        is_unused = copy == _LAST and blocks[copy] and not claimed_version(blocks[copy])
+        if is_unused and not any(claimed_version(block) > 1 for block in blocks):
+            continue
+        try:
+            drive.write_header(copy, data, drive_blocks=_volume_end(blocks))
+        except DeviceError as error:
+            failures[copy] = error
+    return failures
+
+
+def _volume_end(blocks: list[bytes]) -> int:
+    try:
+        headers = [header for block in blocks if (header := parse_header(block))]
+    except NewerVersionError:
+        return 0
+    return max(headers, key=lambda header: header.generation).drive_blocks if headers else 0

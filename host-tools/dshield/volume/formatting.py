@@ -5,36 +5,46 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from uuid import UUID, uuid4
 
 from dshield.device.connection import Connection
 from dshield.device.vendor import Flag, Parameters, Refusal, Status, refusal
-from dshield.errors import BusyError, DeviceError, UsageError
+from dshield.errors import DeviceError, UsageError
 from dshield.format import signatures
-from dshield.format.header import Header, NewerVersionError
+from dshield.format.header import MAX_GENERATION, Header, NewerVersionError
 from dshield.format.keys import VolumeKey
-from dshield.format.layout import BLOCK_SIZE, MAX_DRIVE_BLOCKS, MIN_DRIVE_BLOCKS
+from dshield.format.layout import BLOCK_SIZE, COPY_NAMES, MAX_DRIVE_BLOCKS, MIN_DRIVE_BLOCKS
 from dshield.sizes import format_size
-from dshield.volume import namespace, slots
+from dshield.volume import slots
 from dshield.volume.anchor import Anchor, AnchorPlace, AnchorStore, TpmAnchor, anchor_store
 from dshield.volume.argon import Pbkdf
 from dshield.volume.clearing import Clearing, clear
-from dshield.volume.copies import HeaderCopies
+from dshield.volume.copies import HeaderCopies, overwrite_headers
 from dshield.volume.credentials import NewPassphrase, new_passphrase
+from dshield.volume.holder import CardHolder, Holder
+
+
+@dataclass(frozen=True)
+class FormatOptions:
+    pbkdf: Pbkdf | None = None
+    anchor: AnchorPlace | None = None
+    clearing: Clearing = field(default_factory=Clearing)
+    assume_atomic_writes: bool = False
+    lab_rung: int = 0
 
 
 def format_volume(
     card: Connection,
     status: Status,
     passphrase: NewPassphrase,
-    pbkdf: Pbkdf | None,
-    anchor: AnchorPlace | None,
     confirm: Callable[[list[str]], None] | None,
-    clearing: Clearing,
-    lab_rung: int,
+    options: FormatOptions,
 ) -> UUID:
-    require_locked(card, status)
-    if bool(lab_rung) != (Flag.LAB_BUILD in status.flags):
+    holder = CardHolder(card)
+    holder.require_locked()
+    if bool(options.lab_rung) != (Flag.LAB_BUILD in status.flags):
         raise refusal(Refusal.LAB_MISMATCH)
     if status.ssd.blocks < MIN_DRIVE_BLOCKS:
         raise DeviceError(
@@ -42,40 +52,83 @@ def format_volume(
             "Use a larger SSD.",
         )
     key = VolumeKey(os.urandom(32), uuid4())
-    store = None if anchor is None else anchor_store(anchor, key.uuid)
-    old_uuid, content = survey(card)
+    store = None if options.anchor is None else anchor_store(options.anchor, key.uuid)
+    old_uuid, content = survey(holder)
     replaced = store.load() if store else None
     takes_anchor = replaced and replaced.uuid != old_uuid
     if confirm:
-        lines = describe_drive(card, status, content)
+        lines = holder.describe(content)
         if replaced and takes_anchor:
             lines.append(f"Anchor:  {store} belongs to volume {replaced.uuid}, and is replaced")
         confirm(lines)
 
-    slot = slots.passphrase_slot(key, new_passphrase(passphrase), (pbkdf or Pbkdf()).cost())
-    header = Header(key.uuid, 1, min(status.ssd.blocks, MAX_DRIVE_BLOCKS), {0: slot})
+    slot = slots.passphrase_slot(key, new_passphrase(passphrase), (options.pbkdf or Pbkdf()).cost())
     if store:
         store.prepare()
     # The headers go first and return last: a cut between leaves a plainly unformatted drive.
-    for copy in range(2):
-        card.commands.write_header(copy, bytes(BLOCK_SIZE))
-    clear(card, status, clearing)
-    _write_volume(card, key, header, store, lab_rung)
+    failures = overwrite_headers(card.commands, bytes(BLOCK_SIZE))
+    if len(failures) > 1:
+        raise failures.popitem()[1]
+    status = _choose_sectors(card, status)
+    clear(card, status, options.clearing)
+    header = Header(
+        *(key.uuid, _first_generation(card), min(status.ssd.blocks, MAX_DRIVE_BLOCKS), {0: slot}),
+        sector_size=status.ssd.sector_size,
+        trusted_ssd=status.ssd.fingerprint if options.assume_atomic_writes else 0,
+    )
+    _write_volume(card, key, header, store, options)
 
     if store and store.chosen_by_drive and old_uuid:
         _free_nv_index(old_uuid)
-    if Flag.ATOMIC_WRITES not in status.flags:
-        card.notify(
-            "this SSD does not promise atomic 4 KiB writes: a power cut can turn a block that is "
-            "being written into a read error, until it is written again"
-        )
+    card.notify(_tearing_note(status, options))
     if status.ssd.blocks > MAX_DRIVE_BLOCKS:
         card.notify("a volume uses at most 16 TiB: the rest of this SSD stays unused")
     return key.uuid
 
 
+def _choose_sectors(card: Connection, status: Status) -> Status:
+    """An SSD tears no single sector, so one that is a whole block needs no journal."""
+    if Flag.OFFERS_LARGE_SECTORS not in status.flags:
+        return status
+    try:
+        card.commands.use_large_sectors()
+        card.notify(f"switched the SSD from {status.ssd.sector_size}-byte to 4096-byte sectors")
+    except DeviceError as error:
+        card.notify(f"the SSD offers 4096-byte sectors, but did not switch: {error.cause}")
+    status = card.status()
+    card.require_ssd(status)
+    return status
+
+
+def _first_generation(card: Connection) -> int:
+    """1, unless a header that could not be overwritten must be outranked."""
+    with suppress(DeviceError):
+        old, _ = HeaderCopies.read(card.path, card.commands).newest()
+        return min(old.generation + 1, MAX_GENERATION // 2)
+    return 1
+
+
+def _tearing_note(status: Status, options: FormatOptions) -> str:
+    sectors = f"the SSD has {status.ssd.sector_size}-byte sectors"
+    if Flag.ATOMIC_WRITES in status.flags:
+        return f"{sectors} and tears no block at a power cut, so overwrites need no journal"
+    if options.assume_atomic_writes:
+        return (
+            f"{sectors} and promises no atomic 4 KiB writes; as you asked, overwrites take no "
+            "journal, and a block that a power cut tears will read as an error"
+        )
+    return (
+        f"{sectors} and promises no atomic 4 KiB writes, so overwrites go through a journal: each "
+        "is written twice, which can halve their speed and doubles their wear"
+    )
+
+
 def _write_volume(
-    card: Connection, key: VolumeKey, header: Header, store: AnchorStore | None, lab_rung: int
+    card: Connection,
+    key: VolumeKey,
+    header: Header,
+    store: AnchorStore | None,
+    options: FormatOptions,
 ) -> None:
     card.commands.format(
         Parameters(
@@ -83,13 +136,14 @@ def _write_volume(
             key.uuid,
             header.drive_blocks,
             needs_anchor=store is not None,
-            lab_rung=lab_rung,
+            lab_rung=options.lab_rung,
+            assume_atomic_writes=options.assume_atomic_writes,
         )
     )
     if store:
         store.save(Anchor(key.uuid, header.generation, card.status().checkpoint))
-    for copy in range(2):
-        card.commands.write_header(copy, header.seal(key.header_key))
+    blank = HeaderCopies(str(card.path), [b""] * len(COPY_NAMES))
+    blank.write(card.commands, header.seal(key.header_key), card.notify, trusted=b"")
 
 
 def _free_nv_index(uuid: UUID) -> None:
@@ -100,30 +154,21 @@ def _free_nv_index(uuid: UUID) -> None:
             store.delete()
 
 
-def require_locked(card: Connection, status: Status) -> None:
-    if status.holds_key:
-        namespace.refuse_if_used(card.namespace)
-        raise BusyError(f"{card.path} is unlocked", f"Run `dshield lock {card.path}` first.")
-
-
-def survey(card: Connection) -> tuple[UUID | None, str]:
+def survey(holder: Holder) -> tuple[UUID | None, str]:
     """The volume on the SSD, if there is one, and what the SSD holds in words."""
+    read = partial(holder.headers.read_header, 0)
     try:
-        header, _ = HeaderCopies.read(card.path, card.commands).newest()
+        header, _ = HeaderCopies.read(holder.path, holder.headers).newest()
     except NewerVersionError:
         return None, "a D-Shield volume of a newer format version"
     except DeviceError:
         try:
-            return None, signatures.identify(lambda block: card.commands.read_header(0, block))
+            return None, signatures.identify(read)
         except DeviceError:
             return None, "blocks that cannot be read"
-    return header.uuid, f"D-Shield volume {header.uuid}, with {len(header.slots)} of 8 keys"
-
-
-def describe_drive(card: Connection, status: Status, content: str) -> list[str]:
-    controller, ssd = card.controller, status.ssd
-    return [
-        f"Card:    {card.path}, {controller.model}, serial {controller.serial}",
-        f"SSD:     {ssd.model}, serial {ssd.serial}, {format_size(ssd.blocks * BLOCK_SIZE)}",
-        f"Content: {content}",
-    ]
+    content = f"D-Shield volume {header.uuid}, with {len(header.slots)} of 8 keys"
+    # A header far into the drive can outlast another program's format.
+    with suppress(DeviceError):
+        if foreign := signatures.foreign(read):
+            content = f"{foreign}, written over {content}"
+    return header.uuid, content

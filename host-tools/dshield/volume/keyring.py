@@ -9,11 +9,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from dshield.device.connection import Connection
-from dshield.device.vendor import Parameters, RollbackError
-from dshield.errors import DeviceError, DShieldError, IntegrityError, UsageError
+from dshield.errors import DeviceError, DShieldError, UsageError
 from dshield.format import signatures
-from dshield.format.checkpoint import Checkpoint
 from dshield.format.header import (
     SLOT_COUNT,
     Slot,
@@ -22,15 +19,16 @@ from dshield.format.header import (
     erased_marker,
     erased_uuid,
 )
-from dshield.format.layout import require_drive_size
+from dshield.format.layout import COPY_NAMES, require_drive_size
 from dshield.format.recovery import new_recovery_key
 from dshield.volume import session, slots
 from dshield.volume.anchor import AnchorPlace, anchor_store
 from dshield.volume.argon import Pbkdf
-from dshield.volume.copies import HeaderCopies, read_blocks
+from dshield.volume.copies import HeaderCopies, overwrite_headers, read_blocks
 from dshield.volume.credentials import Key, NewPassphrase, new_passphrase
 from dshield.volume.files import file_error, replacing
-from dshield.volume.formatting import describe_drive, require_locked, survey
+from dshield.volume.formatting import survey
+from dshield.volume.holder import CardHolder, Holder
 from dshield.volume.opening import Opened, open_header
 from dshield.volume.unlocking import UnlockOptions, load_anchor
 
@@ -40,28 +38,28 @@ _Edit = Callable[[Opened, dict[int, Slot]], int]
 
 
 class Keyring:
-    """A card's key slots. They can be changed while the volume is locked or unlocked.
+    """A volume's key slots. They can be changed while the volume is locked or unlocked.
 
     A change is also written to the anchor of the running unlock, or to `anchor` if that is set.
     A call that raises has changed no key. Once a change holds, any later trouble is only notified.
     """
 
-    def __init__(self, card: Connection, anchor: AnchorPlace | None = None) -> None:
-        self._card = card
+    def __init__(self, holder: Holder, anchor: AnchorPlace | None = None) -> None:
+        self._holder = holder
         self._anchor = anchor
 
     def anchored(self, anchor: AnchorPlace | None) -> Keyring:
-        return Keyring(self._card, anchor)
+        return Keyring(self._holder, anchor)
 
     def slots(self) -> dict[int, dict[str, object]]:
         """What each slot in use holds, by its number. Needs no key, so it is not authenticated."""
-        self._card.require_ssd(self._card.status())
+        self._holder.drive_blocks()
         header, _ = self._copies().newest()
         return {number: slots.describe(slot) for number, slot in header.slots.items()}
 
     def slot_of(self, key: Key) -> int:
         """Tests a key, and changes nothing."""
-        return open_header(self._copies(), key, self._card.notify).slot
+        return open_header(self._copies(), key, self._holder.notify).slot
 
     def add(
         self, key: Key, new: NewPassphrase, *, pbkdf: Pbkdf | None = None, slot: int | None = None
@@ -152,9 +150,11 @@ class Keyring:
 
     def backup(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
         path = Path(file)
+        if path.exists() and self._holder.path.is_file() and path.samefile(self._holder.path):
+            raise UsageError(f"{path} is the drive itself", "Name another file.")
         if path.exists() and not (path.is_file() and (force or not path.stat().st_size)):
             raise UsageError(f"{path} already exists", "Name a new file, or pass --force.")
-        with self._card.exclusive():
+        with self._holder.exclusive():
             _, block = self._copies().newest()
         try:
             with replacing(path) as output:
@@ -169,69 +169,89 @@ class Keyring:
         key: Key | None = None,
         confirm: Confirm | None = None,
     ) -> None:
-        """Puts a backup in both copies. With `key`, the card first proves that it is this volume's.
+        """Puts a backup in each copy. With `key`, it is first proved to be this volume's.
 
         `confirm` is asked only if keys, or what another program put on the drive, would be lost.
         """
         backup = HeaderCopies.from_backup(Path(file))
         header, block = backup.newest()
-        with self._card.exclusive() as status:
-            require_locked(self._card, status)
-            require_drive_size(header.drive_blocks, status.ssd.blocks)
-            copies = self._copies()
+        holder = self._holder
+        with holder.exclusive():
+            holder.require_locked()
+            require_drive_size(header.drive_blocks, holder.drive_blocks())
+            copies = HeaderCopies.read(holder.path, holder.headers, header.drive_blocks)
             intact = [found for found in copies.headers if found]
             owners = [found.uuid for found in intact] or [
                 *filter(None, map(erased_uuid, copies.blocks))
             ]
             if key is not None:
-                self._prove_ownership(open_header(backup, key, self._card.notify), file)
+                if not holder.has_volume_of(open_header(backup, key, holder.notify)):
+                    raise UsageError(
+                        f"{file} is a backup of another volume ({header.uuid}) than the drive's",
+                        "Use this volume's backup.",
+                    )
             elif owners and header.uuid not in owners:
                 raise UsageError(
                     f"{file} is a backup of volume {header.uuid}, but the drive holds {owners[0]}",
                     "Use that volume's backup. If the drive's header is wrong, pass --key-file.",
                 )
             elif not owners:
-                self._card.notify(
+                self._holder.notify(
                     "no header is left to compare with: unlock shows if this one fits"
                 )
             lost = {slot for found in intact for slot in found.slots.values()}
             lost -= set(header.slots.values())
             risks = (
-                [f"{len(lost)} of the keys of {self._card.path} are not in the backup"]
+                [f"{len(lost)} of the keys of {self._holder.path} are not in the backup"]
                 if lost
                 else []
             )
-            if confirm and (risks := risks + self._foreign_content()):
+            is_known = bool(owners) or key is not None
+            if confirm and (risks := risks + self._foreign_content(is_known)):
                 confirm(risks)
-            copies.write(self._card.commands, block, trusted=copies.newest()[1] if intact else b"")
+            # Another volume's backup would put its last copy among this one's data.
+            trusted = copies.newest()[1] if intact else b""
+            copies.write(holder.headers, block, holder.notify, trusted=trusted, last=is_known)
+            if copies.newest()[0].generation > header.generation:
+                raise DeviceError(
+                    "a newer copy of the header cannot be overwritten, and still counts",
+                    "Copy the volume to another SSD, and restore the header there.",
+                )
 
     def erase(self, *, confirm: Confirm | None = None) -> None:
         """Destroys every key slot, and so the data, unless someone kept a copy of the header."""
-        with self._card.exclusive() as status:
-            require_locked(self._card, status)
-            uuid, content = survey(self._card)
-            if not any(claimed_version(block) for block in read_blocks(self._card.commands)):
+        holder = self._holder
+        with holder.exclusive():
+            holder.require_locked()
+            uuid, content = survey(holder)
+            if not any(claimed_version(block) for block in read_blocks(holder.headers)):
                 self._copies().newest()  # Raises the error that fits.
             if confirm:
-                confirm(describe_drive(self._card, status, content))
-            for copy in range(2):
-                self._card.commands.write_header(copy, erased_marker(uuid))
+                confirm(holder.describe(content))
+            for copy, error in overwrite_headers(holder.headers, erased_marker(uuid)).items():
+                raise DeviceError(
+                    f"header copy {COPY_NAMES[copy]} still holds the keys: {error.cause}",
+                    "Try again, or sanitize the SSD in an ordinary slot.",
+                )
 
-    def _foreign_content(self) -> list[str]:
+    def _foreign_content(self, is_known: bool) -> list[str]:
+        read = partial(self._holder.headers.read_header, 0)
         with suppress(DeviceError):  # A block that cannot be read is why there is a backup.
-            if name := signatures.foreign(partial(self._card.commands.read_header, 0)):
+            if name := signatures.foreign(read):
                 return [f"the SSD now holds {name}, which this destroys"]
+            # A card's SSD is surely meant. A file or a disk may have been named by mistake.
+            if not (is_known or isinstance(self._holder, CardHolder)):
+                return [f"{self._holder.path} shows no volume, and parts of it are overwritten"]
         return []
 
     def _copies(self) -> HeaderCopies:
-        return HeaderCopies.read(self._card.path, self._card.commands)
+        return HeaderCopies.read(self._holder.path, self._holder.headers)
 
     def _update(self, key: Key, edit: _Edit) -> int:
-        card = self._card
-        with card.exclusive() as status:
+        with self._holder.exclusive() as status:
             copies = self._copies()
-            opened = open_header(copies, key, card.notify)
-            running = session.recall(status) if status.serves_io else None
+            opened = open_header(copies, key, self._holder.notify)
+            running = session.recall(status) if status and status.serves_io else None
             place = running.anchor if running else self._anchor
             store = None if place is None else anchor_store(place, opened.header.uuid)
             # A change to a header that was rolled back would make it pass for current.
@@ -246,12 +266,12 @@ class Keyring:
             header = replace(opened.header, generation=opened.header.generation + 1, slots=table)
             self._commit(copies, header.seal(opened.key.header_key), opened.block)
             try:
-                if running:
+                if status and running:
                     session.remember(status, replace(running, header_generation=header.generation))
                 if store and anchor:
                     store.save(replace(anchor, header_generation=header.generation))
             except (DShieldError, OSError) as error:
-                card.notify(
+                self._holder.notify(
                     f"the change was made, but its anchor does not know of it yet ({error}): "
                     "until the next unlock, the old header could be put back unnoticed"
                 )
@@ -260,12 +280,12 @@ class Keyring:
     def _commit(self, copies: HeaderCopies, block: bytes, old: bytes) -> None:
         """The change holds from the moment that one copy has it, as the newer copy counts."""
         try:
-            copies.write(self._card.commands, block, trusted=old)
+            copies.write(self._holder.headers, block, self._holder.notify, trusted=old)
         except DShieldError as error:
             if block not in copies.blocks and not self._has_landed(block, error):
                 raise type(error)(f"no key was changed: {error.cause}", error.hint) from error
-            self._card.notify(
-                f"the change was made, but one copy of the header is not up to date "
+            self._holder.notify(
+                f"the change was made, but the header's copies are not up to date "
                 f"({error.cause}): back the header up, and check the SSD"
             )
 
@@ -278,23 +298,6 @@ class Keyring:
                 f"the SSD was lost while the header was being written: {failure.cause}",
                 "Keep the old key and the new until `dshield key list -d FILE` tells which holds.",
             ) from failure
-
-    def _prove_ownership(self, opened: Opened, file: object) -> None:
-        """Recovers with an anchor that fits no history. The refusal tells whose key it is."""
-        header, nowhere = opened.header, Checkpoint(os.urandom(16), 0, clean=False)
-        try:
-            self._card.commands.recover(
-                Parameters(opened.key.card_key, header.uuid, header.drive_blocks, anchor=nowhere)
-            )
-        except RollbackError:
-            return
-        except IntegrityError:
-            raise UsageError(
-                f"{file} is a backup of another volume ({header.uuid}) than the one on the drive",
-                "Use this volume's backup.",
-            ) from None
-        self._card.commands.lock()
-        raise DeviceError("the card accepted an impossible anchor", "Run `dshield doctor`.")
 
 
 def _passphrase_slot(opened: Opened, new: NewPassphrase, pbkdf: Pbkdf | None) -> Slot:

@@ -55,7 +55,7 @@ def _refresh_anchor(card: Connection, status: Status, if_written: bool) -> Ancho
     # Every change goes through the log. Read first, so that a write from now on counts next time.
     log_writes = card.counters()["log_writes"]
     if status.state is State.UNLOCKED and not (if_written and log_writes == running.log_writes):
-        card.commands.checkpoint()
+        card.commands.sync()
     anchor = _save_anchor(card.status())
     session.remember(status, replace(running, log_writes=log_writes))
     return anchor
@@ -85,13 +85,8 @@ def _save_anchor(status: Status) -> Anchor | None:
             "Move it away: each volume needs an anchor of its own.",
         )
     # After a refused Recover, the status describes the refused superblock: never step back to it.
-    if saved and not _is_later(anchor, saved):
+    if saved and not anchor.checkpoint.reaches(saved.checkpoint):
         return saved
     if anchor != saved:
         store.save(anchor)
     return anchor
-
-
-def _is_later(anchor: Anchor, saved: Anchor) -> bool:
-    new, old = anchor.checkpoint, saved.checkpoint
-    return new.unlock_id == old.unlock_id and new.number >= old.number

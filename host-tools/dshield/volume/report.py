@@ -23,6 +23,8 @@ class Report:
     checked_blocks: int = 0
     bad_ranges: list[BadRange] = field(default_factory=list)
     damaged_copies: list[str] = field(default_factory=list)
+    #: Copies that a scrub wrote again from a good one.
+    mended_blocks: int = 0
 
     @property
     def bad_blocks(self) -> int:
@@ -44,4 +46,5 @@ class Report:
             "bad_blocks": self.bad_blocks,
             "bad_ranges": [vars(bad) for bad in self.bad_ranges],
             "damaged_copies": self.damaged_copies,
+            "mended_blocks": self.mended_blocks,
         }

@@ -1,4 +1,4 @@
-"""`scrub`: reads everything that is stored through the card, which checks each block."""
+"""`scrub`: has the card check everything that is stored, and mend what has a good copy."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import errno
 import mmap
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from uuid import UUID
 
 from dshield.device.connection import Connection
 from dshield.device.vendor import State
@@ -13,6 +15,7 @@ from dshield.errors import BusyError, DeviceError
 from dshield.format.layout import BLOCK_SIZE
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.report import Report
+from dshield.volume.summary import unwritable_note
 
 _CHUNK_BLOCKS = 256
 _BAD_BLOCK = (errno.EIO, errno.ENODATA, errno.EILSEQ)
@@ -21,11 +24,12 @@ _BAD_BLOCK = (errno.EIO, errno.ENODATA, errno.EILSEQ)
 def scrub(card: Connection, progress: Callable[[int, int], None] | None) -> Report:
     status, disk = card.status(), card.namespace
     card.require_ssd(status)
-    copies = HeaderCopies.read(card.path, card.commands)
     if not status.serves_io or not disk:
-        copies.newest()
+        HeaderCopies.read(card.path, card.commands).newest()
         raise BusyError(f"{card.path} is locked", "Unlock it, or use `dshield image verify`.")
     report = Report(status.volume_blocks)
+    report.mended_blocks = _mend_headers(card, status.uuid)
+    copies = HeaderCopies.read(card.path, card.commands)
     report.damaged_copies = [f"header {n}" for n, state in copies.health().items() if state != "ok"]
 
     descriptor = os.open(disk, os.O_RDONLY | os.O_DIRECT)
@@ -56,7 +60,23 @@ def scrub(card: Connection, progress: Callable[[int, int], None] | None) -> Repo
                         report.add_bad(block, 1, "data")
     finally:
         os.close(descriptor)
+    if card.status().state is State.UNLOCKED:
+        card.commands.checkpoint()  # It stores again the nodes of which a copy was found bad.
+    after = card.status()
+    report.mended_blocks += max(after.mended_blocks - status.mended_blocks, 0)
+    if after.unwritable_count:
+        card.notify(unwritable_note(after))
     return report
+
+
+def _mend_headers(card: Connection, uuid: UUID | None) -> int:
+    """With no key at hand, a copy is trusted only if every intact one agrees with it."""
+    with suppress(BusyError), card.exclusive():
+        copies = HeaderCopies.read(card.path, card.commands)
+        header, block = copies.newest()
+        if header.uuid == uuid and "outdated" not in copies.health().values():
+            return len(copies.write(card.commands, block, card.notify, trusted=block))
+    return 0
 
 
 def _chunks(

@@ -8,48 +8,103 @@ from typing import Any
 from dshield.device.connection import Connection
 from dshield.device.vendor import Flag, State, Status
 from dshield.errors import DeviceError
-from dshield.format.layout import BLOCK_SIZE, Layout
+from dshield.format.header import Header
+from dshield.format.layout import BLOCK_SIZE, FORMAT_VERSION
 from dshield.sizes import format_size
 from dshield.volume import session
 from dshield.volume.copies import HeaderCopies
+from dshield.volume.holder import CardHolder, Holder
 
 Summary = dict[str, Any]
 
 
-def summarize(card: Connection) -> Summary:
+def _blank(device: object) -> Summary:
     """The fields of `status --json`. One that does not apply in this state is None."""
+    names = (
+        *("state", "reason", "device", "namespace", "model", "serial", "kernels", "lab_rung"),
+        *("ssd", "uuid", "size_bytes", "format_version", "migrated", "journal", "header", "mode"),
+        *("host_memory_buffer_bytes", "dram", "discards", "anchor", "checkpoint", "after_crash"),
+        *("bad_blocks", "mended_blocks", "unwritable_blocks"),
+    )
+    return dict.fromkeys(names) | {"device": str(device), "discards": True, "warnings": []}
+
+
+def summarize_bare(drive: Holder) -> Summary:
+    summary = _blank(drive.path)
+    is_formatted = _add_header(drive, summary)
+    return summary | {"state": "locked" if is_formatted else "unformatted", "reason": "no card"}
+
+
+def summarize(card: Connection) -> Summary:
     status = card.status()
     flags, serving = status.flags, status.serves_io
-    running = session.recall(status) if serving else None
-    summary: Summary = {
+    summary: Summary = _blank(card.path) | {
         "state": status.state.label,
         "reason": _reason(status),
-        "device": str(card.path),
-        "namespace": str(card.namespace) if serving and card.namespace else None,
         "model": card.controller.model,
         "serial": card.controller.serial,
         "kernels": "hls" if Flag.HLS_KERNELS in flags else "rtl",
         "lab_rung": status.lab_rung if Flag.LAB_BUILD in flags else None,
         "ssd": _ssd(status),
-        "uuid": str(status.uuid) if serving else None,
-        "size_bytes": status.volume_blocks * BLOCK_SIZE if serving else None,
-        "header": None,
-        "mode": ("pro" if Flag.PRO in flags else "basic") if serving else None,
         "host_memory_buffer_bytes": status.hmb_kib * 1024,
         "dram": Flag.DRAM in flags,
-        "discards": True,
-        "anchor": running.anchor if running else None,
-        "checkpoint": status.checkpoint.number if serving else None,
-        "after_crash": Flag.AFTER_CRASH in flags if serving else None,
-        "warnings": [],
     }
-    if status.state not in (State.NO_SSD, State.UNFORMATTED):
-        _add_header(card, summary)
+    has_header = status.state not in (State.NO_SSD, State.UNFORMATTED)
+    if has_header and (header := _add_header(CardHolder(card), summary)):
+        is_trusted = header.trusted_ssd == status.ssd.fingerprint
+        summary["journal"] = not (Flag.ATOMIC_WRITES in flags or is_trusted)
+    if serving:
+        _add_open_volume(card, status, summary)
     if serving and Flag.REPAIRED_SUPERBLOCK in flags:
         summary["warnings"].append("this unlock repaired a damaged or outdated superblock")
     if Flag.LAB_BUILD in flags:
         summary["warnings"].append("this is a lab build: its protections can be switched off")
     return summary
+
+
+def _add_open_volume(card: Connection, status: Status, summary: Summary) -> None:
+    flags, running = status.flags, session.recall(status)
+    summary |= {
+        "namespace": str(card.namespace) if card.namespace else None,
+        "uuid": str(status.uuid),
+        "size_bytes": status.volume_blocks * BLOCK_SIZE,
+        "format_version": status.format_version,
+        "migrated": Flag.MIGRATED in flags,
+        "journal": Flag.JOURNAL in flags,
+        "mode": "pro" if Flag.PRO in flags else "basic",
+        "anchor": running.anchor if running else None,
+        "checkpoint": status.checkpoint.number,
+        "after_crash": Flag.AFTER_CRASH in flags,
+        "bad_blocks": status.bad_blocks,
+        "mended_blocks": status.mended_blocks,
+        "unwritable_blocks": list(status.unwritable_blocks),
+    }
+    if status.bad_blocks:
+        summary["warnings"].append(f"{bad_blocks_note(status)}; `dshield scrub` lists all")
+    if status.unwritable_count:
+        summary["warnings"].append(unwritable_note(status))
+    if Flag.MIGRATED in flags:
+        summary["warnings"].append(migration_limits(status))
+
+
+def bad_blocks_note(status: Status) -> str:
+    blocks = "block" if status.bad_blocks == 1 else "blocks"
+    return f"{status.bad_blocks} bad {blocks} could not be read since unlock"
+
+
+def unwritable_note(status: Status) -> str:
+    named = ", ".join(map(str, status.unwritable_blocks))
+    more = status.unwritable_count - len(status.unwritable_blocks)
+    blocks = "block" if status.unwritable_count == 1 else "blocks"
+    return f"the SSD cannot write its {blocks} {named}" + (f" and {more} more" if more else "")
+
+
+def migration_limits(status: Status) -> str:
+    single = ", and some inner tree nodes have no copy" if Flag.SINGLE_NODES in status.flags else ""
+    return (
+        f"as the volume began in format 1, its log is short, which slows random writes over all of "
+        f"it{single}; a volume that is formatted anew has no such limit"
+    )
 
 
 def _reason(status: Status) -> str | None:
@@ -58,7 +113,7 @@ def _reason(status: Status) -> str | None:
     if status.state is State.NO_SSD and status.failed_step:
         return f"the SSD's start-up failed at: {status.failed_step}"
     if status.state is State.UNFORMATTED:
-        return "no header: never formatted, erased, or both copies are damaged or missing"
+        return "no header: never formatted, erased, or all copies are damaged or missing"
     return None if status.state is State.UNLOCKED else status.reason
 
 
@@ -78,35 +133,39 @@ def _ssd(status: Status) -> Summary | None:
     }
 
 
-def _add_header(card: Connection, summary: Summary) -> None:
+def _add_header(holder: Holder, summary: Summary) -> Header | None:
     try:
-        copies = HeaderCopies.read(card.path, card.commands)
+        copies = HeaderCopies.read(holder.path, holder.headers)
         header, _ = copies.newest()
     except DeviceError as error:
         summary["warnings"].append(error.cause)
-        return
+        return None
     health = copies.health()
-    summary["uuid"] = summary["uuid"] or str(header.uuid)
-    size = Layout(header.drive_blocks).data_blocks * BLOCK_SIZE
-    summary["size_bytes"] = summary["size_bytes"] or size
+    summary["uuid"] = str(header.uuid)
+    summary["size_bytes"] = header.layout.data_blocks * BLOCK_SIZE
+    summary["format_version"], summary["migrated"] = header.version, header.migrated
     summary["header"] = {
         "generation": header.generation,
         "key_slots": len(header.slots),
         "copies": health,
     }
     summary["warnings"] += [
-        f"header copy {name} is {state}; the next unlock repairs it from the other"
+        f"header copy {name} is {state}; the next unlock repairs it from another"
         for name, state in health.items()
         if state != "ok"
     ]
+    return header
 
 
 def summary_lines(summary: Summary) -> Iterator[tuple[str, str]]:
     """The same for people, as labels and their text."""
     reason, ssd, header = summary["reason"], summary["ssd"], summary["header"]
     yield "State", summary["state"] + (f" ({reason})" if reason else "")
-    yield "Card", "{device}, {model}, serial {serial}".format_map(summary)
-    yield "DRAM", "secure memory and write queue" if summary["dram"] else "none"
+    if summary["model"] is None:
+        yield "Drive", summary["device"]
+    else:
+        yield "Card", "{device}, {model}, serial {serial}".format_map(summary)
+        yield "DRAM", "secure memory and write queue" if summary["dram"] else "none"
     if ssd:
         size = format_size(ssd["size_bytes"])
         yield (
@@ -115,8 +174,13 @@ def summary_lines(summary: Summary) -> Iterator[tuple[str, str]]:
         )
     if summary["uuid"]:
         yield "Volume", f"{summary['uuid']}, {format_size(summary['size_bytes'])}"
-        passed_on = "passed on to the SSD" if ssd and ssd["discards"] else "the SSD takes none"
+        is_old = summary["format_version"] < FORMAT_VERSION
+        upgrade = f" (the next unlock makes it {FORMAT_VERSION})" if is_old else ""
+        yield "Format", f"version {summary['format_version']}{upgrade}"
+    if summary["uuid"] and ssd:
+        passed_on = "passed on to the SSD" if ssd["discards"] else "the SSD takes none"
         yield "Discards", f"on ({passed_on})"
+        yield "Journal", "on, as the SSD can tear a block" if summary["journal"] else "off"
     if header:
         yield "Header", f"generation {header['generation']}, {header['key_slots']} of 8 key slots"
     if summary["mode"]:
@@ -124,6 +188,7 @@ def summary_lines(summary: Summary) -> Iterator[tuple[str, str]]:
         buffer = format_size(summary["host_memory_buffer_bytes"])
         yield "Mode", f"pro, with {buffer} of host memory" if summary["mode"] == "pro" else "basic"
         yield "Anchor", summary["anchor"] or "none"
+        yield "Blocks", "{bad_blocks} bad since unlock, {mended_blocks} mended".format_map(summary)
     if summary["after_crash"]:
         yield "Recovery", "this unlock followed a crash"
     for warning in summary["warnings"]:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshield.device.connection import Connection
-from dshield.device.vendor import Flag, Parameters, RollbackError, Status
+from dshield.device.vendor import DamageError, Flag, Parameters, RollbackError, Status
 from dshield.errors import BusyError, DeviceError, DShieldError, UsageError
 from dshield.format.header import Header
 from dshield.format.layout import require_drive_size
-from dshield.volume import namespace, session
+from dshield.volume import namespace, replay, session
 from dshield.volume.anchor import Anchor, AnchorPlace, AnchorStore, anchor_store
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.credentials import Key
 from dshield.volume.opening import Opened, open_header
+from dshield.volume.summary import migration_limits, unwritable_note
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class UnlockOptions:
     accept_rollback: bool = False
     accept_old_header: bool = False
     lab_rung: int = 0
+    progress: Callable[[int, int], None] | None = None
 
 
 def unlock(card: Connection, status: Status, key: Key, options: UnlockOptions) -> Path:
@@ -47,8 +50,8 @@ def unlock(card: Connection, status: Status, key: Key, options: UnlockOptions) -
 
     try:
         _recover(card, opened, store, anchor, options)
-        generation = _settle_header(card, copies, opened, anchor)
         status = card.status()
+        generation = _settle_header(card, status, copies, opened, anchor)
         if store:
             store.save(Anchor(header.uuid, generation, status.checkpoint))
             session.remember(status, session.Session(str(store), generation))
@@ -104,9 +107,12 @@ def _recover(
         lab_rung=options.lab_rung,
     )
     try:
-        card.commands.recover(parameters)
+        with replay.watched(card, options.progress):
+            card.commands.recover(parameters)
         if store and not anchor:
             _demand_anchor(card, opened, store, parameters)
+    except DamageError as error:
+        raise card.status().damage_error() from error
     except RollbackError as error:
         if anchor:
             found, expected = card.status().checkpoint.number, anchor.checkpoint.number
@@ -135,20 +141,32 @@ def _demand_anchor(
 
 
 def _settle_header(
-    card: Connection, copies: HeaderCopies, opened: Opened, anchor: Anchor | None
+    card: Connection, status: Status, copies: HeaderCopies, opened: Opened, anchor: Anchor | None
 ) -> int:
-    """Makes both copies current, and returns their generation."""
-    if anchor and anchor.header_generation > opened.header.generation:
-        # Overtake the abandoned headers, or they would later pass for newer ones.
-        header = replace(opened.header, generation=anchor.header_generation + 1)
-        copies.write(card.commands, header.seal(opened.key.header_key), trusted=opened.block)
-        return header.generation
+    """Makes each copy current, and returns their generation."""
+    header = opened.header
+    if header.version < status.format_version:
+        header = header.upgraded(status.ssd.sector_size)
+        card.notify(
+            f"the volume now has format {header.version}, which earlier releases cannot open; "
+            "its data, keys, header backups and anchors are as they were"
+        )
+        card.notify(migration_limits(status))
+    overtakes = anchor and anchor.header_generation > header.generation
+    if anchor and overtakes:
+        # Else the abandoned headers would later pass for newer ones.
+        header = replace(header, generation=anchor.header_generation + 1)
+    block = opened.block if header == opened.header else header.seal(opened.key.header_key)
     try:
-        for name in copies.write(card.commands, opened.block, trusted=opened.block):
-            card.notify(f"header copy {name} was damaged or outdated: repaired from the other")
+        written = copies.write(card.commands, block, card.notify, trusted=opened.block)
     except DeviceError as error:
-        card.notify(f"one header copy is damaged and cannot be repaired: {error.cause}")
-    return opened.header.generation
+        if overtakes:
+            raise
+        card.notify(f"the header could not be brought up to date: {error.cause}")
+        written = []
+    for name in written if block == opened.block else ():
+        card.notify(f"header copy {name} was damaged or outdated: repaired from another")
+    return header.generation
 
 
 def _tell_of_recovery(card: Connection, status: Status) -> None:
@@ -158,7 +176,9 @@ def _tell_of_recovery(card: Connection, status: Status) -> None:
             f"({status.replayed_records} log records replayed)"
         )
     if Flag.REPAIRED_SUPERBLOCK in status.flags:
-        card.notify("a superblock was damaged or outdated: repaired from the other")
+        card.notify("a superblock was damaged or outdated: repaired from another")
+    if status.unwritable_count:
+        card.notify(unwritable_note(status))
 
 
 def _tell_news(card: Connection, recovered: Status, options: UnlockOptions) -> None:
