@@ -94,6 +94,7 @@ class Card(Connection):
         *,
         anchor: AnchorPlace | None = None,
         mode: Literal["basic", "pro"] | None = None,
+        table_size: int | None = None,
         accept_rollback: bool = False,
         accept_old_header: bool = False,
         progress: Callable[[int, int], None] | None = None,
@@ -101,10 +102,11 @@ class Card(Connection):
     ) -> Path:
         """Gives the card its key, and returns the block device once that can be opened.
 
+        `table_size` is the most host memory, in bytes, that dshield.ko lends for the table.
         In a long recovery `progress` gets, on another thread, the log blocks done and in all.
         """
         options = UnlockOptions(
-            anchor, mode, accept_rollback, accept_old_header, lab_rung, progress
+            anchor, mode, accept_rollback, accept_old_header, lab_rung, progress, table_size
         )
         with self.exclusive() as status:
             return unlock(self, status, key, options)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dshield.cli import prompts, reports
 from dshield.cli.output import exit_code, print_json
-from dshield.cli.parser import Commands, Handler, Parser
+from dshield.cli.parser import Commands, Handler, Parser, size
 from dshield.errors import BusyError, DShieldError
 from dshield.terminal import note, printable
 
@@ -93,6 +93,12 @@ def register(commands: Commands) -> None:
     add_anchor(parser, "check the drive against this anchor, and keep the anchor up to date")
     add = parser.add_argument
     add("--mode", type=str.lower, choices=("basic", "pro"), help="default: pro where possible")
+    add(
+        "--table-size",
+        type=size,
+        metavar="SIZE",
+        help="host memory for the table (default: what the volume needs, up to a quarter of RAM)",
+    )
     add("--accept-rollback", action="store_true", help="take the drive as it is, old or damaged")
     add("--accept-old-header", action="store_true", help="take a restored header; check the data")
     add("--ask-password", action="store_true", help="ask through systemd, as at boot")
@@ -180,6 +186,7 @@ def _unlock(args: Namespace) -> None:
             key,
             anchor=args.anchor,
             mode=args.mode,
+            table_size=args.table_size,
             accept_rollback=args.accept_rollback,
             accept_old_header=args.accept_old_header,
             progress=progress,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from dshield.device.connection import Connection
 from dshield.device.vendor import Flag, State, Status
 from dshield.errors import BusyError, DShieldError, UsageError
-from dshield.volume import namespace, session
+from dshield.volume import namespace, session, table
 from dshield.volume.anchor import Anchor, anchor_store
 
 
@@ -16,6 +16,7 @@ def lock(card: Connection, *, force: bool, if_unlocked: bool = False) -> None:
         if status.holds_key:
             _lock(card, status, force)
             return
+        table.take_back(card)
         _close_session(card)  # An earlier lock may have stopped short of it.
         if not if_unlocked:
             card.require_ssd(status)
@@ -43,6 +44,7 @@ def _lock(card: Connection, status: Status, force: bool) -> None:
             f"the key is erased, but the volume was not closed in good order: {error.cause}",
             "The next unlock recovers it, as after a crash.",
         ) from error
+    table.take_back(card)
     _close_session(card)
     namespace.wait_until_detached(card)
 

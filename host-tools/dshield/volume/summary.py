@@ -11,7 +11,7 @@ from dshield.errors import DeviceError
 from dshield.format.header import Header
 from dshield.format.layout import BLOCK_SIZE, FORMAT_VERSION
 from dshield.sizes import format_size
-from dshield.volume import session
+from dshield.volume import session, table
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.holder import CardHolder, Holder
 
@@ -25,6 +25,7 @@ def _blank(device: object) -> Summary:
         *("ssd", "uuid", "size_bytes", "format_version", "migrated", "journal", "header", "mode"),
         *("host_memory_buffer_bytes", "dram", "discards", "anchor", "checkpoint", "after_crash"),
         *("bad_blocks", "mended_blocks", "unwritable_blocks"),
+        *("table_bytes", "table_share", "table_source"),
     )
     return dict.fromkeys(names) | {"device": str(device), "discards": True, "warnings": []}
 
@@ -47,6 +48,7 @@ def summarize(card: Connection) -> Summary:
         "lab_rung": status.lab_rung if Flag.LAB_BUILD in flags else None,
         "ssd": _ssd(status),
         "host_memory_buffer_bytes": status.hmb_kib * 1024,
+        **table.summarize(status),
         "dram": Flag.DRAM in flags,
     }
     has_header = status.state not in (State.NO_SSD, State.UNFORMATTED)
@@ -185,8 +187,9 @@ def summary_lines(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Header", f"generation {header['generation']}, {header['key_slots']} of 8 key slots"
     if summary["mode"]:
         yield "Disk", summary["namespace"] or "not attached"
-        buffer = format_size(summary["host_memory_buffer_bytes"])
-        yield "Mode", f"pro, with {buffer} of host memory" if summary["mode"] == "pro" else "basic"
+        yield "Mode", summary["mode"]
+        if summary["table_bytes"]:
+            yield "Table", table.describe(summary)
         yield "Anchor", summary["anchor"] or "none"
         yield "Blocks", "{bad_blocks} bad since unlock, {mended_blocks} mended".format_map(summary)
     if summary["after_crash"]:

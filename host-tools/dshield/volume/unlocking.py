@@ -12,7 +12,7 @@ from dshield.device.vendor import DamageError, Flag, Parameters, RollbackError, 
 from dshield.errors import BusyError, DeviceError, DShieldError, UsageError
 from dshield.format.header import Header
 from dshield.format.layout import require_drive_size
-from dshield.volume import namespace, replay, session
+from dshield.volume import namespace, replay, session, table
 from dshield.volume.anchor import Anchor, AnchorPlace, AnchorStore, anchor_store
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.credentials import Key
@@ -28,6 +28,7 @@ class UnlockOptions:
     accept_old_header: bool = False
     lab_rung: int = 0
     progress: Callable[[int, int], None] | None = None
+    table_size: int | None = None
 
 
 def unlock(card: Connection, status: Status, key: Key, options: UnlockOptions) -> Path:
@@ -37,6 +38,8 @@ def unlock(card: Connection, status: Status, key: Key, options: UnlockOptions) -
         )
     if options.mode not in (None, "basic", "pro"):
         raise UsageError(f"{options.mode!r} is not a mode", "Choose basic or pro.")
+    table.check_size(options.table_size, options.mode)
+    basic = options.mode == "basic" or options.table_size == 0
     copies = HeaderCopies.read(card.path, card.commands)
     opened = open_header(copies, key, card.notify)
     header = opened.header
@@ -49,20 +52,23 @@ def unlock(card: Connection, status: Status, key: Key, options: UnlockOptions) -
         card.commands.lock()
 
     try:
+        table.lend(card, header.drive_blocks, 0 if basic else options.table_size)
         _recover(card, opened, store, anchor, options)
         status = card.status()
         generation = _settle_header(card, status, copies, opened, anchor)
         if store:
             store.save(Anchor(header.uuid, generation, status.checkpoint))
             session.remember(status, session.Session(str(store), generation))
-        card.commands.start(basic=options.mode == "basic")
+        card.commands.start(basic=basic)
     except BaseException:
         with suppress(DShieldError):
             if card.status().holds_key:
                 card.commands.lock()
+            table.take_back(card)
         raise
     disk = namespace.wait_until_attached(card)
     _tell_news(card, status, options)
+    table.tell(card, card.status())
     return disk
 
 
