@@ -8,7 +8,6 @@
 #include "host/dispatch.h"
 #include "host/rows.h"
 #include "host/transfer.h"
-#include "ssd/ssd.h"
 
 // The memory that would hold the SSD's queues.
 #define DISK SHARED_RAM
@@ -117,10 +116,9 @@ int main(void) {
   background_start(DUTIES);
   console_print("D-Shield stage 1: RAM disk of 32 KiB\n");
   fill_words(DISK, 0, DISK_BLOCKS * PAGE_WORDS);
-  // The data path refuses every Read, Write and Flush as a read error, and rows.c hands such a
-  // command over, for a closer look, while the SSD is up.
-  engine_refuse(STATUS_READ_ERROR);
-  ssd.phase = SSD_UP;
+  // The data path refuses every Read, Write and Flush as a transfer error, and rows.c hands such a
+  // command over, for a closer look.
+  engine_refuse(STATUS_TRANSFER_ERROR);
   for (;;) {
     if (happened(CONTROLLER_EVENTS)) controller_run();
     request_t request;

@@ -107,10 +107,12 @@ static bool fuzz_drive(void) {
       !drive_parse_controller(&drive, &controller) || !drive_parse_namespace(&drive, &space)) {
     return false;
   }
-  assert(drive.queue_entries >= 2 && drive.queue_entries <= 128);
+  assert(drive.queue_entries >= 2 && drive.queue_entries <= 256);
   assert(drive.merged_blocks >= 1 && drive.merged_blocks <= 32);
   assert(0x1000 + 5ull * drive.doorbell_stride < BAR_BYTES);
   assert(drive.sector_shift == 0 || drive.sector_shift == 3);
+  assert(!drive.offers_large_sectors || (drive.large_sector_format <= space.nlbaf &&
+                                         space.lbaf[drive.large_sector_format].lbads == 12));
   assert(drive.blocks << drive.sector_shift <= space.nsze);
   assert(is_printable(drive.model, 40) && is_printable(drive.serial, 20));
   assert(is_printable(drive.firmware, 8));

@@ -68,6 +68,33 @@ SCENARIO(an_unreadable_block_fails_alone) {
   CHECK(machine.control.counter("media_errors") > 0);
 }
 
+SCENARIO(a_merged_read_fails_only_its_bad_blocks_even_across_a_reset_of_the_ssd) {
+  constexpr u64 kBlocks = 32;
+  Machine machine(test.options);
+  machine.open(block_range(0, kBlocks));
+  machine.io.execute({.block = 0});
+  const u64 first_bad = test.random.below(kBlocks / 2), last_bad = kBlocks - 1;
+  for (const u64 block : {first_bad, last_bad}) {
+    machine.ssd().add_media_error({machine.layout.data_start + block, 1, true, false});
+  }
+  machine.io.tolerate_errors = true;
+  CHECK_EQUAL(machine.io.execute({.count = kBlocks}), nvme::kUnrecoveredRead);
+  CHECK_EQUAL(machine.control.counter("media_errors"), 2);
+  CHECK_EQUAL(machine.control.counter("read_blocks"), 1 + kBlocks - 2);
+
+  unsigned alone = 0;
+  machine.ssd().hooks.on_command = [&](u16 queue, nvme::Command& command) {
+    if (queue != 0 && command.lba_count() == 1 && ++alone == 3) {
+      machine.simulation.after(0, [&] { machine.ssd().fail_fatally(); });
+    }
+    return SsdHooks::Verdict{};
+  };
+  CHECK_EQUAL(machine.io.execute({.count = kBlocks}), nvme::kUnrecoveredRead);
+  CHECK_EQUAL(machine.ssd().statistics().enables, 2);
+  CHECK_EQUAL(machine.control.counter("media_errors"), 4);
+  CHECK_EQUAL(machine.control.counter("integrity_errors"), 0);
+}
+
 SCENARIO(an_unreadable_node_is_an_error_only_while_it_lasts) {
   Machine machine(test.options);
   machine.open({0, 200});

@@ -73,14 +73,14 @@ FIRMWARE = [
     ),
     Removal(
         "rule_6_a_failed_write_is_retried",
-        "ssd/supervisor.c",
+        "ssd/retries.c",
         "!final && may_retry(tag)",
         "false",
         "failed with status 0x280",
     ),
     Removal(
         "rule_6_a_write_that_keeps_failing_fails_flush",
-        "ssd/supervisor.c",
+        "ssd/retries.c",
         "if (!reading) engine_freeze();",
         "",
         "no command completed",

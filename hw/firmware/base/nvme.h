@@ -50,6 +50,7 @@ enum {
   NVME_SET_FEATURES = 0x09,
   NVME_GET_FEATURES = 0x0A,
   NVME_ASYNC_EVENT = 0x0C,
+  NVME_FORMAT = 0x80,
 };
 
 enum {
@@ -77,6 +78,7 @@ enum {
   VENDOR_DEALLOCATE = 0xCC,
   VENDOR_STORED_RANGES = 0xCE,
   VENDOR_OVERWRITE = 0xD0,
+  VENDOR_LARGE_SECTORS = 0xD8,
 };
 // I/O commands, which the hardware executes while secure memory is open.
 enum { VENDOR_LOAD = 0x80, VENDOR_STORE = 0x84 };

@@ -83,20 +83,10 @@ static status_t execute_io(const request_t* request) {
   return status ? status : trim_checked(request, (const nvme_range_t*)transfer_page, count);
 }
 
-static void find_unreadable_block(request_t* request) {
-  const nvme_command_t* command = &request->command;
-  uint32_t left = command->cdw10 + (command->cdw12 & 0xFFFF) + 1 - request->bad_block;
-  bool reads = command->opcode == NVME_READ || command->opcode == VENDOR_LOAD;
-  if (!reads || left < 2 || left > MAX_TRANSFER_BYTES / PAGE_BYTES) return;
-  request->bad_block += ssd_find_unreadable(metadata.layout.data_start + request->bad_block, left);
-}
-
 static status_t explain_failure(request_t* request) {
   const nvme_command_t* command = &request->command;
-  if ((request->failure | STATUS_DNR) != STATUS_TRANSFER_ERROR) {
-    find_unreadable_block(request);
-  } else if ((command->opcode == NVME_READ || command->opcode == NVME_WRITE) &&
-             transfer_is_out_of_reach(command, (command->cdw12 & 0xFFFF) + 1)) {
+  if ((command->opcode == NVME_READ || command->opcode == NVME_WRITE) &&
+      transfer_is_out_of_reach(command, (command->cdw12 & 0xFFFF) + 1)) {
     return STATUS_OUT_OF_REACH;
   }
   return request->failure;

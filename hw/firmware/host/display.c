@@ -19,6 +19,7 @@ uint32_t display_flags(void) {
          (REG(build) & MANAGEMENT__BUILD__HLS_bm ? FLAG_HLS : 0u) | (dram ? FLAG_DRAM : 0u) |
          (ssd_is_starting() ? FLAG_SSD_STARTING : 0u) |
          (up && ssd.drive.wants_memory ? FLAG_SSD_WANTS_MEMORY : 0u) |
+         (up && ssd.drive.offers_large_sectors ? FLAG_OFFERS_LARGE_SECTORS : 0u) |
          (out_of_reach ? FLAG_OUT_OF_REACH : 0u);
 }
 

@@ -17,6 +17,7 @@ enum {
   FLAG_SSD_STARTING = 1 << 9,
   FLAG_SSD_WANTS_MEMORY = 1 << 10,
   FLAG_OUT_OF_REACH = 1 << 11,
+  FLAG_OFFERS_LARGE_SECTORS = 1 << 15,
 };
 
 uint32_t display_flags(void);

@@ -66,11 +66,9 @@ void rows_complete(const request_t* request, status_t status) {
           request->result);
 }
 
-// The SSD fails a merged read as a whole, and only more reads can tell which block it was. Only a
-// look at its addresses can tell why a transfer failed.
+// Only a look at its addresses can tell why a transfer failed.
 static bool needs_search(uint32_t command) {
-  status_t code = GET(COMMAND__STATUS, command) | STATUS_DNR;
-  return code == STATUS_TRANSFER_ERROR || (code == STATUS_READ_ERROR && ssd_is_up());
+  return (GET(COMMAND__STATUS, command) | STATUS_DNR) == STATUS_TRANSFER_ERROR;
 }
 
 void rows_collect(void) {

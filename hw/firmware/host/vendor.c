@@ -6,6 +6,7 @@
 #include "host/transfer.h"
 #include "ssd/commands.h"
 #include "ssd/queues.h"
+#include "ssd/sectors.h"
 #include "ssd/ssd.h"
 #include "volume/stored_ranges.h"
 #include "volume/volume.h"
@@ -128,6 +129,9 @@ status_t vendor_execute(const nvme_command_t* command) {
     case VENDOR_DEALLOCATE:
     case VENDOR_OVERWRITE:
       return clear_ssd(command);
+    case VENDOR_LARGE_SECTORS:
+      if (!ssd_is_up()) return STATUS_NO_SSD;
+      return engine_running() ? STATUS_WRONG_STATE : ssd_use_large_sectors();
     case VENDOR_FORMAT:
       return run_with_key(command, volume_format);
     case VENDOR_RECOVER:

@@ -39,6 +39,9 @@ bool drive_parse_controller(drive_t* drive, const nvme_controller_t* identity) {
   drive->atomic_sectors = identity->awupf + 1u;
   drive->discards = identity->oncs & NVME_ONCS_DSM;
   drive->writes_zeroes = identity->oncs & NVME_ONCS_WRITE_ZEROES;
+  enum { OACS_FORMAT = 1 << 1, FNA_ALL_NAMESPACES = 1 << 0 };
+  drive->can_format = identity->oacs & OACS_FORMAT;
+  drive->formats_all_namespaces = (identity->fna & FNA_ALL_NAMESPACES) && identity->nn > 1;
   drive->wants_memory = identity->hmpre != 0;
   return identity->nn != 0 && allows_entry_size(identity->sqes, 6) &&
          allows_entry_size(identity->cqes, 4);
@@ -54,6 +57,20 @@ static bool writes_blocks_atomically(const drive_t* drive, const nvme_namespace_
   return unit >= sectors && boundaries_fit;
 }
 
+// The fastest format with 4096-byte sectors and no metadata.
+static bool find_large_sectors(drive_t* drive, const nvme_namespace_t* identity) {
+  enum { FORMATS = 16, SLOWEST = 3 };
+  uint32_t best = SLOWEST + 1;
+  for (uint8_t format = 0; format <= identity->nlbaf && format < FORMATS; format++) {
+    uint32_t slowness = identity->lbaf[format].rp & SLOWEST;
+    if (identity->lbaf[format].lbads == 12 && identity->lbaf[format].ms == 0 && slowness < best) {
+      best = slowness;
+      drive->large_sector_format = format;
+    }
+  }
+  return best <= SLOWEST;
+}
+
 bool drive_parse_namespace(drive_t* drive, const nvme_namespace_t* identity) {
   enum { FORMAT_INDEX_HIGH = 3 << 5, PROTECTION_TYPE = 7 };
   uint32_t format = identity->flbas & 15u;
@@ -66,6 +83,8 @@ bool drive_parse_namespace(drive_t* drive, const nvme_namespace_t* identity) {
   drive->sector_shift = 12 - lbads;
   drive->sectors = identity->nsze;
   drive->blocks = identity->nsze >> drive->sector_shift;
+  drive->offers_large_sectors =
+      lbads == 9 && drive->can_format && find_large_sectors(drive, identity);
   drive->atomic_blocks = writes_blocks_atomically(drive, identity);
   return true;
 }

@@ -17,6 +17,10 @@ typedef struct {
   uint32_t merged_blocks;  // 1 to MAX_MERGED_BLOCKS.
   uint32_t atomic_sectors;
   bool atomic_blocks;
+  bool can_format;
+  bool formats_all_namespaces;  // And it may have several.
+  bool offers_large_sectors;    // It has 512-byte sectors, and Format NVM could make them 4096.
+  uint8_t large_sector_format;
   bool discards;
   bool writes_zeroes;
   bool wants_memory;  // It has no DRAM of its own, and asks for a Host Memory Buffer.

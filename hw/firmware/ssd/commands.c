@@ -1,6 +1,7 @@
 #include "ssd/commands.h"
 
 #include "hal/background.h"
+#include "ssd/bad_blocks.h"
 #include "ssd/queues.h"
 #include "ssd/ssd.h"
 #include "ssd/supervisor.h"
@@ -8,7 +9,6 @@
 // Once the SSD is up, the supervisor ends every command well before this.
 #define SUPERVISED_TIME SECONDS(600)
 #define HEALTH_TIME SECONDS(2)
-#define SEARCH_TIME SECONDS(2)
 
 enum { ATTEMPTS = 4 };
 
@@ -22,7 +22,14 @@ static ssd_outcome_t persist(ssd_queue_t queue, const nvme_command_t* command) {
   for (int attempt = 1;; attempt++) {
     ssd_outcome_t outcome = try_once(queue, command);
     bool again = outcome == SSD_ERROR || (outcome == SSD_FINAL_ERROR && insist);
-    if (!again || attempt == ATTEMPTS) return outcome;
+    if (again && attempt < ATTEMPTS) continue;
+    bool writes_a_block = insist && command->opcode == NVME_WRITE &&
+                          (uint16_t)command->cdw12 < 1u << ssd.drive.sector_shift;
+    if (again && writes_a_block) {
+      uint64_t sector = join_halves(command->cdw10, command->cdw11);
+      ssd_note_unwritable((uint32_t)(sector >> ssd.drive.sector_shift));
+    }
+    return outcome;
   }
 }
 
@@ -59,11 +66,21 @@ static bool use_namespace(uint32_t nsid) {
          drive_parse_namespace(&ssd.drive, &identity);
 }
 
-bool ssd_identify_namespace(void) {
+static bool find_namespace(void) {
   if (use_namespace(1)) return true;
   uint32_t first_active;
   return identify(NVME_CNS_ACTIVE_LIST, 0, &first_active, 1) && first_active > 1 &&
          first_active != NVME_ALL_NAMESPACES && use_namespace(first_active);
+}
+
+bool ssd_identify_namespace(void) {
+  if (!find_namespace()) return false;
+  if (ssd.drive.offers_large_sectors && ssd.drive.formats_all_namespaces) {
+    // Another namespace is someone else's data.
+    uint32_t active[2];
+    ssd.drive.offers_large_sectors = identify(NVME_CNS_ACTIVE_LIST, 0, active, 2) && active[1] == 0;
+  }
+  return true;
 }
 
 static void note_header(uint32_t copy) {
@@ -184,13 +201,4 @@ bool ssd_overwrite_sectors(uint64_t first, uint32_t count) {
     if (persist(QUEUE_FIRMWARE, &command) != SSD_DONE) return false;
   }
   return ssd_flush();
-}
-
-uint32_t ssd_find_unreadable(uint32_t first, uint32_t count) {
-  deadline_t deadline = after(SEARCH_TIME);
-  for (uint32_t i = 0; i < count && ssd_is_up() && !expired(deadline); i++) {
-    nvme_command_t command = transfer(NVME_READ, first + i);
-    if (try_once(QUEUE_FIRMWARE, &command) != SSD_DONE) return i;
-  }
-  return 0;
 }

@@ -22,5 +22,3 @@ void ssd_deallocate(const extent_t* ranges, size_t count, uint32_t offset);
 bool ssd_deallocate_sectors(uint64_t first, uint32_t count);
 // Returns once the zeros are durable.
 bool ssd_overwrite_sectors(uint64_t first, uint32_t count);
-// The offset of the first of these blocks that the SSD cannot read; 0 if it finds none in time.
-uint32_t ssd_find_unreadable(uint32_t first, uint32_t count);

@@ -5,6 +5,9 @@
 
 enum { SSD_TAGS = 256, SSD_TAG_WORDS = SSD_TAGS / 32 };
 
+// Selects a tag of the data path, with at most one action of the `ssd_tag` register.
+static inline void ssd_act_on(uint32_t tag, uint32_t action) { REG(ssd_tag) = tag | action; }
+
 bool ssd_disable(void);
 bool ssd_is_disabled(void);
 bool ssd_enable(void);

@@ -4,8 +4,10 @@
 #include "engine/engine.h"
 #include "hal/background.h"
 #include "hal/console.h"
+#include "ssd/bad_blocks.h"
 #include "ssd/control.h"
 #include "ssd/queues.h"
+#include "ssd/retries.h"
 #include "ssd/ssd.h"
 
 #define LOOK_PERIOD SECONDS(1)
@@ -15,8 +17,6 @@
 #define RESET_AFTER SECONDS(60)
 #define GIVE_UP_AFTER SECONDS(120)
 
-enum { RETRIES = 3 };
-
 // The commands that are at the SSD are marked, and new ones only once all of those have ended.
 static struct {
   deadline_t marked, next_look;
@@ -24,73 +24,33 @@ static struct {
   uint16_t admin_id, firmware_id;  // The firmware's own, which the hardware does not mark.
 } watch;
 
-// Tags are used again, so a count holds only while its tag stays open on the same block.
-static struct {
-  uint32_t tags[SSD_TAG_WORDS];
-  uint16_t block[SSD_TAGS];
-  uint8_t count[SSD_TAGS];
-  deadline_t last;
-} retries;
-
-static void act_on(uint32_t tag, uint32_t action) { REG(ssd_tag) = tag | action; }
-
 static void act_on_open_tags(uint32_t action) {
+  retries_forget_splits();
   for (uint32_t word = 0; word < SSD_TAG_WORDS; word++) {
     uint32_t tag = 32 * word;
     for (uint32_t open = REG(ssd_open[word]); open; open >>= 1, tag++) {
-      if (open & 1) act_on(tag, action);
+      if (open & 1) ssd_act_on(tag, action);
     }
   }
 }
 
 static void mark_once_submitted(void) {
   sleep_until(0, after(MICROSECONDS(2)));
-  act_on(0, MASK(SSD_TAG__AGE));
-}
-
-static bool may_retry(uint32_t tag) {
-  uint32_t bit = 1u << (tag % 32);
-  uint16_t block = (uint16_t)REG(ssd_tag_block);
-  if (!(retries.tags[tag / 32] & bit) || retries.block[tag] != block) retries.count[tag] = 0;
-  retries.block[tag] = block;
-  retries.last = after(0);
-  retries.tags[tag / 32] |= bit;
-  if (retries.count[tag]++ < RETRIES) return true;
-  retries.tags[tag / 32] &= ~bit;
-  return false;
-}
-
-static void forget_finished_retries(void) {
-  uint32_t any = 0;
-  for (uint32_t word = 0; word < SSD_TAG_WORDS; word++) {
-    if (retries.tags[word]) retries.tags[word] &= REG(ssd_open[word]);
-    any |= retries.tags[word];
-  }
-  if (any) background_run_by(next_look(retries.last - MICROSECONDS(50)));
+  ssd_act_on(0, MASK(SSD_TAG__AGE));
 }
 
 static void handle_failure(void) {
   uint32_t failure = REG(ssd_failure);
   REG(next) = MASK(NEXT__SSD_FAILED);
   uint32_t tag = GET(SSD_FAILURE__TAG, failure);
-  act_on(tag, 0);
   uint32_t status = GET(SSD_FAILURE__STATUS, failure);
   if (watch.stage == ABORTED && (status & STATUS_CODE_MASK) == STATUS_ABORTED) {
     // It has not failed, and it stays overdue.
-    act_on(tag, MASK(SSD_TAG__RESUBMIT));
+    retries_repeat(tag);
     mark_once_submitted();
-    return;
+  } else {
+    retries_judge(tag, status);
   }
-  bool reading = GET(SSD_TAG_INFO__OPCODE, REG(ssd_tag_info)) == NVME_READ;
-  bool final = reading && (status & STATUS_DNR);
-  // RULE 6: the host may have been told that this write is done, so it is tried again.
-  if (!final && may_retry(tag)) {
-    act_on(tag, MASK(SSD_TAG__RESUBMIT));
-    return;
-  }
-  // RULE 6: if it still fails, nothing may claim that it is durable.
-  if (!reading) engine_freeze();
-  act_on(tag, MASK(SSD_TAG__FAIL));
 }
 
 static void drop_failures(void) {
@@ -142,14 +102,19 @@ static bool is_still_pending(ssd_queue_t queue, uint16_t id) {
   return ssd_poll(queue) == SSD_PENDING && ssd_last_command(queue)->id == id;
 }
 
+// It has a time limit of its own.
+static bool is_formatting(void) {
+  return ssd_last_command(QUEUE_ADMIN)->opcode == NVME_FORMAT && ssd_condition() == SSD_READY;
+}
+
 static bool anything_overdue(void) {
   return (REG(ssd_status) & MASK(SSD_STATUS__OVERDUE)) ||
          is_still_pending(QUEUE_FIRMWARE, watch.firmware_id) ||
-         is_still_pending(QUEUE_ADMIN, watch.admin_id);
+         (is_still_pending(QUEUE_ADMIN, watch.admin_id) && !is_formatting());
 }
 
 static void mark_commands(void) {
-  act_on(0, MASK(SSD_TAG__AGE));
+  ssd_act_on(0, MASK(SSD_TAG__AGE));
   watch.admin_id = ssd_last_command(QUEUE_ADMIN)->id;
   watch.firmware_id = ssd_last_command(QUEUE_FIRMWARE)->id;
   watch.marked = after(0);
@@ -168,7 +133,7 @@ static void abort_overdue(void) {
   console_print("SSD is slow: aborting\n");
   watch.stage = ABORTED;
   for (uint32_t tag = 0; tag < SSD_TAGS; tag++) {
-    act_on(tag, 0);
+    ssd_act_on(tag, 0);
     uint32_t info = REG(ssd_tag_info);
     if (info & MASK(SSD_TAG_INFO__OVERDUE)) {
       abort_command(GET(SSD_TAG_INFO__COMMAND_ID, info), deadline);
@@ -216,7 +181,7 @@ void supervisor_run(void) {
   }
   if (ssd_is_up()) {
     for (int i = 0; i < SSD_TAGS && happened(EVENT(SSD_FAILED)); i++) handle_failure();
-    forget_finished_retries();
+    retries_tidy();
   } else {
     drop_failures();
   }
@@ -228,6 +193,7 @@ void supervisor_run(void) {
   if (expired(watch.next_look)) {
     watch.next_look = after(LOOK_PERIOD);
     look_for_silence();
+    ssd_age_unwritable();
   }
   background_run_by(watch.next_look);
 }

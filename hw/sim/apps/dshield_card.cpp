@@ -136,6 +136,8 @@ void serve(CommandLine& line) {
   line.text("--ssd-fault", "LINE;...", faults, "stall and slow-* lines (see below), from power-up");
   line.flag("--not-atomic", options.ssd.atomic_blocks,
             "with 512-byte sectors, the SSD does not promise atomic 4 KiB writes", false);
+  line.flag("--both-sector-sizes", options.ssd.offers_both_sizes,
+            "Format NVM can switch the SSD between 512 and 4096 bytes, until this program ends");
   line.flag("--no-ssd", options.ssd_present,
             "the card's slot is empty; with --ssd, until \"insert\"", false);
   line.flag("--no-card", options.with_card, "serve the bare SSD", false);

@@ -37,6 +37,7 @@ enum AdminOpcode : u8 {
   kSetFeatures = 0x09,
   kGetFeatures = 0x0A,
   kAsyncEvent = 0x0C,
+  kFormatNvm = 0x80,
 };
 
 enum IoOpcode : u8 {
@@ -72,12 +73,14 @@ enum Status : u16 {
   kCommandInterrupted = 0x021,
   kLbaOutOfRange = 0x080,
   kNamespaceNotReady = 0x082,
+  kFormatInProgress = 0x084,
   kCqInvalid = 0x100,
   kInvalidQueueId = 0x101,
   kInvalidQueueSize = 0x102,
   kAbortLimitExceeded = 0x103,
   kInvalidVector = 0x108,
   kInvalidLogPage = 0x109,
+  kInvalidFormat = 0x10A,
   kInvalidQueueDeletion = 0x10C,
   kWriteFault = 0x280,
   kUnrecoveredRead = 0x281,
@@ -92,14 +95,14 @@ constexpr u32 kAllNamespaces = 0xFFFFFFFF;
 // Byte offsets in the Identify data.
 namespace controller {
 constexpr size_t kVid = 0, kSn = 4, kMn = 24, kFr = 64, kMdts = 77, kVer = 80, kOaes = 92;
-constexpr size_t kRtd3e = 88, kCrdt = 128;
+constexpr size_t kRtd3e = 88, kCrdt = 128, kOacs = 256, kFna = 524;
 constexpr size_t kAcl = 258, kFrmw = 260, kWctemp = 266, kCctemp = 268, kHmpre = 272, kHmmin = 276;
 constexpr size_t kHmminds = 332, kHmmaxd = 336, kSqes = 512, kCqes = 513, kNn = 516, kOncs = 520;
 constexpr size_t kVwc = 525, kAwun = 526, kAwupf = 528, kSubnqn = 768;
 }  // namespace controller
 namespace name_space {
-constexpr size_t kNsze = 0, kNcap = 8, kNuse = 16, kFlbas = 26, kDlfeat = 33, kEui64 = 120;
-constexpr size_t kLbaf = 128;
+constexpr size_t kNsze = 0, kNcap = 8, kNuse = 16, kNlbaf = 25, kFlbas = 26, kDlfeat = 33;
+constexpr size_t kEui64 = 120, kLbaf = 128;
 }  // namespace name_space
 
 struct Command {

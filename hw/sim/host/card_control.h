@@ -17,6 +17,7 @@ enum Opcode : u8 {
   kWriteHeader = 0xC9,
   kReadHeader = 0xCA,
   kSync = 0xD4,
+  kLargeSectors = 0xD8,
   kLoad = 0x80,
   kStore = 0x84,
 };

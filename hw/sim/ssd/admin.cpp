@@ -10,6 +10,10 @@ void store_text(ByteSpan data, size_t offset, size_t width, std::string value, c
   std::ranges::copy(value, &data[offset]);
 }
 
+std::vector<u32> sector_sizes(const SsdOptions& options) {
+  return options.offers_both_sizes ? std::vector<u32>{512, 4096} : std::vector{options.sector_size};
+}
+
 u16 queue_id(const nvme::Command& command) { return command.cdw10 & 0xFFFF; }
 u32 queue_size(const nvme::Command& command) { return (command.cdw10 >> 16) + 1; }
 u64 eui64(u64 serial) { return __builtin_bswap64(0x02D5'D000'0000'0000 ^ serial); }
@@ -44,6 +48,9 @@ void Ssd::execute_admin(const JobPtr& job) {
       break;
     case nvme::kAbort:
       abort(job);
+      break;
+    case nvme::kFormatNvm:
+      options_.offers_both_sizes ? format(job) : refuse(job, nvme::kInvalidOpcode);
       break;
     case nvme::kAsyncEvent:  // this drive has no events, so the request stays open
       break;
@@ -125,7 +132,7 @@ void Ssd::identify(const JobPtr& job) {
 
 void Ssd::describe_controller(ByteSpan data) const {
   using namespace nvme::controller;
-  constexpr u16 kDatasetManagementAndWriteZeroes = 0xC;
+  constexpr u16 kDatasetManagementAndWriteZeroes = 0xC, kFormatNvm = 2;
   const u16 atomic_sectors = options_.atomic_blocks ? kBlockSize / options_.sector_size : 1;
   store<u32>(data, kVid, function_.layout().vendor * 0x10001U);
   store_text(data, kSn, 20, text("SIMSSD", options_.serial));
@@ -136,6 +143,7 @@ void Ssd::describe_controller(ByteSpan data) const {
   store<u32>(data, kRtd3e, divide_up(shutdown_time(), kMicrosecond));
   store<u32>(data, kHmpre, options_.host_memory.preferred / kBlockSize);
   store<u32>(data, kHmmin, options_.host_memory.minimum / kBlockSize);
+  store<u16>(data, kOacs, options_.offers_both_sizes ? kFormatNvm : 0);
   data[kAcl] = kAbortLimit - 1;
   data[kFrmw] = 3;  // one slot, read-only
   store<u16>(data, kWctemp, 343);
@@ -155,7 +163,30 @@ void Ssd::describe_namespace(ByteSpan data) const {
   for (const size_t field : {kNsze, kNcap, kNuse}) store(data, field, sectors());
   data[kDlfeat] = options_.discard ? 1 : 0;  // deallocated sectors read as zeros
   store(data, kEui64, eui64(options_.serial));
-  data[kLbaf + 2] = std::countr_zero(options_.sector_size);
+  const std::vector<u32> sizes = sector_sizes(options_);
+  data[kNlbaf] = sizes.size() - 1;
+  for (size_t index = 0; index < sizes.size(); ++index) {
+    data[kLbaf + 4 * index + 2] = std::countr_zero(sizes[index]);
+    if (sizes[index] == options_.sector_size) data[kFlbas] = index;
+  }
+}
+
+// One that a reset cuts short leaves the drive erased, with its old sectors.
+void Ssd::format(const JobPtr& job) {
+  const std::vector<u32> sizes = sector_sizes(options_);
+  if (job->command.nsid != 1 && job->command.nsid != nvme::kAllNamespaces) {
+    refuse(job, nvme::kInvalidNamespace);
+  } else if (job->command.cdw10 >= sizes.size()) {
+    refuse(job, nvme::kInvalidFormat);
+  } else {
+    discard(0, sectors());
+    formatting_in_ = epoch_;
+    later(options_.timing.flush + delays.format, [this, job, size = sizes[job->command.cdw10]] {
+      options_.sector_size = size;
+      formatting_in_.reset();
+      complete(job, nvme::kSuccess);
+    });
+  }
 }
 
 void Ssd::get_log_page(const JobPtr& job) {

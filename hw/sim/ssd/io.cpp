@@ -15,6 +15,8 @@ void Ssd::execute_io(const JobPtr& job) {
     refuse(job, nvme::kInvalidOpcode);
   } else if (command.nsid != 1 && !(is_flush && command.nsid == nvme::kAllNamespaces)) {
     refuse(job, nvme::kInvalidNamespace);
+  } else if (formatting_in_ == epoch_) {
+    refuse(job, nvme::kFormatInProgress);
   } else if (command.flags != 0) {
     refuse(job, nvme::kInvalidField);
   } else if (is_flush) {

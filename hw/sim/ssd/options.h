@@ -13,6 +13,7 @@ struct SsdDelays {
   Time config_retry = 0;           // after each link-up, Configuration Retry Status for so long
   Time ready = 20 * kMicrosecond;  // from CC.EN to CSTS.RDY; CAP.TO covers it
   Time identify = 0;
+  Time format = 0;
   Time shutdown = 0;  // RTD3E covers it
   // Deallocates are served one at a time.
   Time deallocate = 0;
@@ -24,7 +25,8 @@ struct SsdDelays {
 struct SsdOptions {
   SsdTiming timing = load_ssd_model("znand");
   u32 sector_size = 4096;
-  u8 mdts = 8;  // the largest transfer is 2^mdts pages; 0 is no limit
+  bool offers_both_sizes = false;  // Format NVM chooses 512 or 4096 bytes
+  u8 mdts = 8;                     // the largest transfer is 2^mdts pages; 0 is no limit
   u32 max_queue_entries = 1024;
   u16 io_queues = 8;          // at most 15
   u8 doorbell_stride = 0;     // doorbells are 4 << stride bytes apart; at most 6

@@ -190,6 +190,7 @@ class Ssd : Receiver {
   void identify(const JobPtr& job);
   void describe_controller(ByteSpan data) const;
   void describe_namespace(ByteSpan data) const;
+  void format(const JobPtr& job);
   void get_log_page(const JobPtr& job);
   void access_feature(const JobPtr& job);
   void set_host_memory(const JobPtr& job);
@@ -235,6 +236,7 @@ class Ssd : Receiver {
   Time io_stalled_until_ = 0;
   Time admin_stalled_until_ = 0;
   Time deallocating_until_ = 0;
+  std::optional<u64> formatting_in_;  // this epoch
   std::vector<Stalled> stalled_;
   unsigned open_aborts_ = 0;
   bool needs_shutdown_ = false;
