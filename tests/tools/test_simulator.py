@@ -36,6 +36,8 @@ def running(pid):
 def test_streams_status_arguments_and_files_pass_unchanged(tmp_path):
     share = tmp_path / "a dir, with 'odd' $name"
     share.mkdir()
+    (share / "a,b.img.host").mkdir()
+    (share / "a,b.img.host/kept").write_text("from the last run")
     data = random.Random(0).randbytes(300_000)
     script = f"""
         set -e
@@ -43,17 +45,20 @@ def test_streams_status_arguments_and_files_pass_unchanged(tmp_path):
         type {" ".join(TOOLS.split())} >/dev/null
         echo "$1" >&2
         echo "$(id -u) $PWD $(blockdev --getsize64 /dev/nvme0n1)" >made
+        mv /var/lib/dshield/kept /var/lib/dshield/moved
+        test "$(free --mebi | awk '/^Mem/ {{ print int($2 / 100) }}')" = 6
         printf plain | dd of=/dev/nvme0n1 conv=sync bs=4096 oflag=direct status=none
         cat
         exit 42
     """
-    options = ["--no-card", "--ssd", "a,b.img", "--size", "512G"]
+    options = ["--no-card", "--ssd", "a,b.img", "--size", "512G", "--memory", "700M"]
     command = [*SIM, *options, "--", "bash", "-c", script, "--", "$(no) 'x'\n--size"]
     result = subprocess.run(command, input=data, capture_output=True, cwd=share, timeout=3600)
     assert result.returncode == 42, result.stderr
     assert result.stdout == data
     assert result.stderr.endswith(b"$(no) 'x'\n--size\n")
     assert (share / "made").read_text() == f"0 {share} {512 << 30}\n"
+    assert (share / "a,b.img.host/moved").read_text() == "from the last run"
     with (share / "a,b.img").open("rb") as image:
         assert image.read(5) == b"plain"
         assert os.fstat(image.fileno()).st_blocks < 4096
@@ -105,6 +110,8 @@ def test_a_guest_that_crashes_gives_125(tmp_path):
     [
         ("--size 1000", 1, "multiple of 512"),
         ("--size lots", 1, "not a size"),
+        ("--memory 2048", 1, "from 512M"),
+        ("--memory 1T", 1, "to 256G"),
         ("--ssd missing/ssd.img", 1, "No such file"),
         ("--ssd notes.txt", 1, "too little"),
         ("--ssd .", 1, "directory"),
@@ -128,6 +135,16 @@ def test_bad_options_are_refused_before_booting(
     assert message in capsys.readouterr().err
     assert Path("notes.txt").read_text() == "keep me"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["held.img", "notes.txt"]
+
+
+def test_the_hosts_folder_stays_only_if_it_holds_something(tmp_path):
+    image, folder = tmp_path / "ssd.img", tmp_path / "ssd.img.host"
+    with images.host_state(image):
+        assert folder.stat().st_mode & 0o777 == 0o700
+    assert not folder.exists()
+    folder.touch()
+    with pytest.raises(UsageError, match="is not a folder"), images.host_state(image):
+        pass
 
 
 def test_a_recording_may_replace_its_own_kind_or_be_forced(tmp_path):

@@ -72,6 +72,7 @@ def _add_machine_options(sim: Parser) -> None:
         help="the SSD's content, created if missing; each one adds a card (default: a scratch SSD)",
     )
     add("--size", type=size, default="1G", help="size of a new IMAGE (default 1G)")
+    add("--memory", type=size, default="2G", metavar="SIZE", help="the guest's (default 2G)")
     _add_kernels(sim)
     add(
         "--ssd-model",
@@ -137,6 +138,7 @@ def _sim(arguments: argparse.Namespace) -> int:
     options = Options(
         ssds=[Path(name) for name in arguments.ssd],
         size=arguments.size,
+        memory=arguments.memory,
         kernels=arguments.kernels,
         ssd_model=arguments.ssd_model,
         sector_size=arguments.sector_size,

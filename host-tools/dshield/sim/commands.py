@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from dshield.sim.images import host_folder
 from dshield.sim.options import Options
 from dshield.sim.rootfs import guest_root
 from dshield.toolchain import program
 from dshield.toolchain.kernel import guest_kernel
 
-_MEMORY = "2G"
 _CPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+aes,+pclmulqdq,+rdrand"
 _KERNEL_ARGUMENTS = (
     "console=ttyS0 loglevel=4 panic=-1 "
@@ -61,14 +61,15 @@ def qemu_command(
 ) -> list[str]:
     """Return the command that boots the guest."""
     arguments = _KERNEL_ARGUMENTS + (" intel_iommu=on iommu.strict=1" if options.iommu else "")
+    memory = f"{options.memory >> 20}M"
     pairs = [
         ("-machine", "q35,memory-backend=memory,sata=off,smbus=off,i8042=off,vmport=off"),
         ("-accel", "tcg,thread=multi"),
         # With 40 bits, BAR 4 lands in a range that AMD reserves, and a rescan cannot put it back.
         ("-cpu", f"{_CPU},phys-bits=39"),
         ("-smp", "2"),
-        ("-m", _MEMORY),
-        ("-object", f"memory-backend-memfd,id=memory,size={_MEMORY},share=on"),
+        ("-m", memory),
+        ("-object", f"memory-backend-memfd,id=memory,size={memory},share=on"),
         ("-display", "none"),
         ("-nic", "none"),
         ("-kernel", str(guest_kernel().image)),
@@ -82,8 +83,9 @@ def qemu_command(
         ("-device", "virtserialport,chardev=agent,nr=1,name=dshield.agent"),
         ("-drive", f"if=none,id=root,format=raw,readonly=on,file={guest_root().image}"),
         ("-device", "virtio-blk-pci,drive=root"),
-        ("-fsdev", f"local,id=share,security_model=none,multidevs=remap,path={_escaped(share)}"),
-        ("-device", "virtio-9p-pci,fsdev=share,mount_tag=share"),
+        *_folder("share", share, ""),
+        # At the bus's end, so that the cards' addresses do not depend on it.
+        *_folder("state", host_folder(images[0]), ",addr=0x1e"),
     ]
     for index, image in enumerate(images):
         pairs += _slot(options, run, index, image)
@@ -95,6 +97,13 @@ def qemu_command(
         ]
     flags = ["-nodefaults", "-no-user-config", "-no-reboot"]
     return [str(program("qemu-system-x86_64")), *flags, *(word for pair in pairs for word in pair)]
+
+
+def _folder(tag: str, path: Path, place: str) -> list[tuple[str, str]]:
+    return [
+        ("-fsdev", f"local,id={tag},security_model=none,multidevs=remap,path={_escaped(path)}"),
+        ("-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag}{place}"),
+    ]
 
 
 def _slot(options: Options, run: Path, index: int, image: Path) -> list[tuple[str, str]]:

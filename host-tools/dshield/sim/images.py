@@ -54,6 +54,30 @@ def reserved(image: Path, size: int) -> Iterator[None]:
         os.close(descriptor)
 
 
+def host_folder(image: Path) -> Path:
+    """Return the folder that is /var/lib/dshield to the guest whose first SSD is `image`."""
+    return Path(f"{image}.host")
+
+
+@contextlib.contextmanager
+def host_state(image: Path) -> Iterator[None]:
+    """Create that folder if it is missing, and leave no empty one behind."""
+    folder = host_folder(image)
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise UsageError(
+            f"cannot keep the guest's /var/lib/dshield in {folder}: {cause}",
+            "Make a folder of that name, or move the image.",
+        ) from None
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+
+
 def _grow(image: Path, descriptor: int, size: int) -> None:
     try:
         os.ftruncate(descriptor, size)

@@ -15,9 +15,12 @@ from dshield.sim import commands, images, initramfs, outputs
 from dshield.sim.options import MAX_CARDS, Options
 from dshield.sim.processes import Child, last_words, scratch_directory
 from dshield.sim.relay import relay, terminal_streams
+from dshield.sizes import format_size
 from dshield.toolchain import ssd_models
 
 _SHUTDOWN_SECONDS = 300
+_MEMORY_SIZES = range(512 << 20, (256 << 30) + 1, 1 << 20)
+_GUEST_PATHS = {"/", "/tmp", "/mnt", "/var", "/var/lib", "/var/lib/dshield"}
 _GUEST_FOLDERS = {"bin", "dev", "etc", "lib", "lib64", "opt", "proc", "run", "sbin", "sys", "usr"}
 _GUEST_ENVIRONMENT = {
     "PATH": "/usr/local/bin:/usr/sbin:/usr/bin",
@@ -63,6 +66,7 @@ def run(options: Options, command: Sequence[str], share: Path | None = None) -> 
         ssds = options.ssds or [scratch / "ssd.img"]
         for image in ssds:
             stack.enter_context(images.reserved(image, options.size))
+        stack.enter_context(images.host_state(ssds[0]))
         parts = prepare(options)
         terminals = terminal_streams()
         env = _GUEST_ENVIRONMENT | {"TERM": os.environ.get("TERM", "dumb")}
@@ -92,6 +96,11 @@ def run(options: Options, command: Sequence[str], share: Path | None = None) -> 
 
 def _check(options: Options) -> None:
     images.check_size(options.size)
+    if options.memory not in _MEMORY_SIZES:
+        raise UsageError(
+            f"the guest cannot have {format_size(options.memory)} of memory",
+            "Give --memory a whole number of MiB, from 512M to 256G.",
+        )
     if len(options.ssds) > MAX_CARDS:
         raise UsageError(f"the machine has {MAX_CARDS} slots", "Give fewer --ssd options.")
     if (options.waves_scope or options.waves_cycles) and not options.waves:
@@ -107,7 +116,7 @@ def _check(options: Options) -> None:
 
 def _mount_point(share: Path) -> str:
     """The same path as on the host, so that absolute paths work, unless the guest needs it."""
-    if str(share) in ("/", "/tmp", "/mnt", "/var") or share.parts[1] in _GUEST_FOLDERS:
+    if str(share) in _GUEST_PATHS or share.parts[1] in _GUEST_FOLDERS:
         return "/host"
     return str(share)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 MAX_CARDS = 8
 DEFAULT_SIZE = 1 << 30
+DEFAULT_MEMORY = 2 << 30
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Options:
 
     ssds: list[Path] = field(default_factory=list)
     size: int = DEFAULT_SIZE
+    memory: int = DEFAULT_MEMORY
     kernels: str = "rtl"
     ssd_model: str = "znand"
     sector_size: int | None = None

@@ -23,6 +23,8 @@ share=$(cat /opt/job/share && echo .)
 share=${share%.}
 mkdir -p "$share"
 mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000,cache=mmap share "$share"
+mkdir -p /var/lib/dshield
+mount -t 9p -o trans=virtio,version=9p2000.L state /var/lib/dshield
 
 # Linux probes controllers in parallel. One at a time, the first SSD is always nvme0.
 echo 0 >/sys/bus/pci/drivers_autoprobe
