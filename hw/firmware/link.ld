@@ -1,5 +1,5 @@
 ENTRY(_start)
-MEMORY { ram : ORIGIN = 0, LENGTH = 64K }
+MEMORY { ram : ORIGIN = 0, LENGTH = 128K }
 
 SECTIONS {
   .text : { KEEP(*(.text.start)) *(.text .text.*) *(.rodata .rodata.* .srodata .srodata.*) } > ram

@@ -108,16 +108,16 @@ module ds_cpu
   );
   ds_ram #(
       .Width(32),
-      .Depth(16384),
+      .Depth(32768),
       .Lanes(4),
       .InitFile(FirmwareFile)
   ) u_ram (
       .clk_i,
       .write_i(rst_ni && valid && area_q == Ram ? strb : '0),
-      .write_addr_i(addr[15:2]),
+      .write_addr_i(addr[16:2]),
       .write_data_i(write_data),
       .read_i(early_read),
-      .read_addr_i(early_addr[15:2]),
+      .read_addr_i(early_addr[16:2]),
       .read_data_o(ram_word)
   );
   ds_ram #(
