@@ -8,7 +8,9 @@ package ds_meta_pkg;
 
   // ---------------------------------------------------------------- lookup: a block's entry
 
-  typedef logic [9:0] lookup_tag_t;  // The asker's own. Answers come in any order.
+  // Reads ask for their blocks' entries, and the journal for those that writes will replace.
+  localparam int ReadLookups = 0, JournalLookups = 1, LookupPorts = 2;
+  typedef logic [8:0] lookup_tag_t;  // The asker's own. Answers come in any order.
 
   typedef struct packed {
     logic        valid;
@@ -44,8 +46,8 @@ package ds_meta_pkg;
   } append_t;
 
   typedef struct packed {
-    append_t append;
-    logic    ssd_has_reads;  // So it does not sit idle while appends gather.
+    append_t   append;
+    ring_ptr_t batch;  // So many appends are worth a commit, if the SSD would else sit idle.
   } append_req_t;
 
   typedef struct packed {
@@ -53,17 +55,22 @@ package ds_meta_pkg;
     logic      absorbs;    // The one it replaces becomes durable with it, so must not be written.
     logic      paused;     // Admit no new write until a checkpoint.
     logic      backed_up;  // Admit no new write for a moment.
+    ring_ptr_t closed;     // The next commit covers each append before this.
     ring_ptr_t committed;  // RULE 3: the block of each append before this may be overwritten.
   } append_rsp_t;
 
   // ---------------------------------------------------------------- retire: blocks are on the SSD
 
   typedef struct packed {
-    ring_ptr_t stored;  // Each append before this is on the SSD, voided or absorbed.
-    logic      hold;    // Keep `retired` where it is: a lookup may be about to name that slot.
+    ring_ptr_t journaled;  // Each append before this is in the journal, or was passed over.
+    logic      exposed;    // One that was passed over is not yet stored.
+    ring_ptr_t stored;     // Each append before this is on the SSD, voided, absorbed or given up.
+    logic      gave_up;    // The SSD could not write a block.
+    logic      hold;       // Keep `retired` where it is: a lookup may be about to name that slot.
   } retire_req_t;
 
   typedef struct packed {
+    ring_ptr_t safe;     // Each append before this is durable in its place.
     ring_ptr_t retired;  // Lookups find each append before this unaided, so its slot is free.
   } retire_rsp_t;
 
@@ -76,7 +83,7 @@ package ds_meta_pkg;
 
   typedef struct packed {
     logic ready;
-    logic awaits_blocks;  // Those that are committed should go to the SSD without delay.
+    logic awaits_blocks;  // They should go to the journal or their places without delay.
     logic done;
     logic failed;
   } flush_rsp_t;
@@ -85,77 +92,170 @@ package ds_meta_pkg;
   // Firmware stores the tree with these, and replays and trims with them. They follow the registers
   // of the same names in dshield.rdl.
 
-  typedef struct packed {
-    logic [3:0][31:0] chain;
-    logic [31:0]      index;
-    logic [1:0][31:0] number;
-  } log_head_t;
-  localparam int HeadWords = $bits(log_head_t) / 32;
+  typedef logic [24:0] node_index_t;  // Within its level. Also the number of a line of the table.
 
   typedef struct packed {
-    logic [HeadWords-1:0] set_head;  // One bit for each word.
-    logic [31:0]          head_word;
-    logic                 restart;
-    logic                 trim;
-    block_t               trim_block;
-    block_t               trim_count;
+    logic      restart;
+    position_t number;
+    block_t    index;
+    logic      trim;
+    logic      sync;
   } log_step_t;
 
   typedef struct packed {
     logic       go;
-    logic [2:0] op;
-    kind_t      level;
-    block_t     index;
-    entry_t     entry;
-    logic       resume;
-    logic       new_epoch;
-    logic       map_hmb;
-    logic [6:0] hmb_mib;
-    page_t      hmb_page;
+    logic [7:0] first;
+    logic [7:0] count;
+  } replay_step_t;
+
+  typedef struct packed {
+    logic        go;
+    logic [2:0]  op;
+    kind_t       level;
+    block_t      index;
+    entry_t      entry;
+    logic        resume;
+    logic        new_epoch;
+    logic        set_spares;
+    logic [15:0] spares;
   } tree_step_t;
 
   typedef struct packed {
-    log_step_t  log;
-    tree_step_t tree;
-  } checkpoint_req_t;
+    logic        go;
+    logic [1:0]  op;
+    node_index_t first;
+    logic [25:0] count;
+    logic        map;
+    logic [11:0] chunk;
+    page_t       page;
+  } table_step_t;
 
   typedef struct packed {
-    log_head_t head;
-    logic      full;
-    logic      trimming;
-    logic      settled;  // Every record is durable.
+    block_t       range_first;  // Of a trim, a replay, or lines to drop.
+    block_t       range_count;
+    log_step_t    log;
+    replay_step_t replay;
+    tree_step_t   tree;
+    table_step_t  lines;
+  } checkpoint_req_t;
+
+  // Each is the low half of a log block's number.
+  typedef struct packed {
+    logic [31:0] head;
+    logic [31:0] horizon;
+    logic [31:0] flushed;
+    logic [31:0] owed;
+    logic [31:0] stated;
+  } log_places_t;
+
+  typedef struct packed {
+    log_places_t places;
+    logic        full;
+    logic        marked;
+    logic        busy;
+    logic        settled;  // Every record is durable.
   } log_status_t;
+
+  typedef struct packed {
+    logic       idle;
+    logic       applied;
+    logic [7:0] next;
+  } replay_status_t;
+
+  typedef struct packed {
+    logic        valid;
+    kind_t       level;
+    node_index_t index;
+  } node_name_t;
 
   typedef struct packed {
     logic        got_entry;
     entry_t      entry;
     logic        op_failed;
     logic        op_idle;
+    logic        held;
+    logic        scan_idle;
     logic        fault;
     logic        unreadable;
     logic        hmb_failed;
-    kind_t       bad_level;
-    logic [24:0] bad_index;
+    node_name_t  bad;
+    node_name_t  from_mirror;
+    logic [15:0] spares;
   } tree_status_t;
 
   typedef struct packed {
-    log_status_t  log;
-    tree_status_t tree;
+    logic           unwritable;  // No copy of a log block or node could be written.
+    log_status_t    log;
+    replay_status_t replay;
+    tree_status_t   tree;
   } checkpoint_rsp_t;
+
+  typedef struct packed {
+    kind_t                  top_level;
+    logic                   interleaved;
+    block_t [MaxLevels-1:0] level_start;
+    block_t [MaxLevels-1:0] mirror_start;  // 0 if that level has one copy.
+    block_t [MaxLevels-1:0] slot_distance;
+    block_t                 spare_start;
+    logic [15:0]            spare_blocks;
+  } tree_layout_t;
+
+  typedef struct packed {
+    logic        in_use;
+    logic [25:0] lines;
+    node_index_t mask;
+    logic [15:0] first_page;  // Of the lines. Their states lie before it.
+    logic [3:0]  chunk_shift;
+  } table_layout_t;
 
   // What firmware has set: the volume's layout, and the engine's mode.
   typedef struct packed {
-    logic                   running;
-    logic                   frozen;
-    logic                   drain;
-    logic                   may_tear;
-    logic                   tree_off;
-    logic                   hmb_lost;
-    lab_t                   lab;
-    kind_t                  top_level;
-    block_t [MaxLevels-1:0] level_start;
-    block_t                 log_start;
-    block_t                 log_blocks;
-    logic [31:0]            log_limit;
+    logic          running;
+    logic          frozen;
+    logic          drain;
+    logic          hold_tree;
+    logic          tree_off;
+    logic          hmb_lost;
+    lab_t          lab;
+    tree_layout_t  tree;
+    table_layout_t lines;
+    logic [127:0]  unlock_id;
+    block_t [1:0]  log_start;
+    block_t        log_blocks;
+    logic [31:0]   log_limit;
+    logic [31:0]   log_mark;
   } meta_control_t;
+
+  // ---------------------------------------------------------------- within the block
+
+  // A sealed log block or node, and the one or two places that it goes to.
+  typedef struct packed {
+    logic   valid;
+    slot_t  slot;
+    block_t block;
+    block_t mirror;  // 0 for none.
+  } copies_t;
+
+  typedef struct packed {
+    logic       valid;
+    logic       failed;  // Every copy did.
+    logic [3:0] id;
+  } copied_t;
+
+  // A record of a replay, on its way into the tree. No two with one `key` are under way at once.
+  localparam int ReplayKeyBits = RingBits < 9 ? RingBits : 9;
+  typedef logic [ReplayKeyBits-1:0] replay_key_t;
+
+  typedef struct packed {
+    logic        valid;
+    replay_key_t key;
+    block_t      block;
+    entry_t      entry;
+  } replayed_t;
+
+  typedef struct packed {
+    logic        ready;
+    logic        applied;
+    replay_key_t key;
+  } replayed_rsp_t;
 endpackage

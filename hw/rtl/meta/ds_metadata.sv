@@ -16,8 +16,8 @@ module ds_metadata
     input  meta_control_t   control_i,
     output activity_t       activity_o,
     // The five requests.
-    input  lookup_req_t     lookup_req_i,
-    output lookup_rsp_t     lookup_rsp_o,
+    input  lookup_req_t     lookup_req_i[LookupPorts],
+    output lookup_rsp_t     lookup_rsp_o[LookupPorts],
     input  append_req_t     append_req_i,
     output append_rsp_t     append_rsp_o,
     input  retire_req_t     retire_req_i,
@@ -28,6 +28,8 @@ module ds_metadata
     output checkpoint_rsp_t checkpoint_rsp_o,
     // What it needs to serve them.
     input  crypto_status_t  keys_i,
+    output ram_read_t       scratch_read_o,  // Firmware's page, with a log block to replay.
+    input  pages_rsp_t      scratch_rsp_i,
     output crypto_req_t     log_req_o,
     input  crypto_rsp_t     log_rsp_i,
     output crypto_req_t     tree_req_o,
@@ -39,8 +41,14 @@ module ds_metadata
 );
   activity_t logging, walking;
   append_t appended;
+  copies_t log_copies, tree_copies;
+  copied_t log_copied, tree_copied;
+  replayed_t replayed;
+  replayed_rsp_t replayed_rsp;
+  logic ssd_flush, ssd_flush_ready, replaying, node_unwritable, log_unwritable_q;
 
-  assign activity_o = logging | walking;
+  assign activity_o = logging | walking | activity_t'{moving: replaying, default: '0};
+  assign checkpoint_rsp_o.unwritable = node_unwritable || log_unwritable_q;
   assign appended = {
     append_req_i.append.valid && append_rsp_o.ready, append_req_i.append[$bits(append_t)-2:0]
   };
@@ -54,15 +62,30 @@ module ds_metadata
       .activity_o(logging),
       .append_req_i,
       .append_rsp_o,
-      .stored_i(retire_req_i.stored),
+      .ring_i(retire_req_i),
+      .safe_o(retire_rsp_o.safe),
       .flush_req_i,
       .flush_rsp_o,
-      .step_i(checkpoint_req_i.log),
+      .step_i(checkpoint_req_i),
       .status_o(checkpoint_rsp_o.log),
       .crypto_req_o(log_req_o),
       .crypto_rsp_i(log_rsp_i),
-      .ssd_req_o,
-      .ssd_rsp_i
+      .copies_o(log_copies),
+      .copied_i(log_copied),
+      .ssd_flush_o(ssd_flush),
+      .ssd_flush_ready_i(ssd_flush_ready),
+      .ssd_done_i(ssd_rsp_i.done)
+  );
+  ds_replayer u_replayer (
+      .clk_i,
+      .rst_ni,
+      .step_i(checkpoint_req_i),
+      .status_o(checkpoint_rsp_o.replay),
+      .page_read_o(scratch_read_o),
+      .page_i(scratch_rsp_i),
+      .record_o(replayed),
+      .record_rsp_i(replayed_rsp),
+      .moving_o(replaying)
   );
   ds_tree u_tree (
       .clk_i,
@@ -74,38 +97,60 @@ module ds_metadata
       .appended_i(appended),
       .absorbs_i(append_rsp_o.absorbs),
       .retire_req_i,
-      .retire_rsp_o,
-      .step_i(checkpoint_req_i.tree),
+      .retired_o(retire_rsp_o.retired),
+      .replayed_i(replayed),
+      .replayed_rsp_o(replayed_rsp),
+      .step_i(checkpoint_req_i),
       .status_o(checkpoint_rsp_o.tree),
+      .unwritable_o(node_unwritable),
       .keys_i,
       .crypto_req_o(tree_req_o),
       .crypto_rsp_i(tree_rsp_i),
+      .copies_o(tree_copies),
+      .copied_i(tree_copied),
       .host_req_o,
       .host_rsp_i
   );
-
-  // What the data paths owe to the five requests, and what they are owed.
-  ds_stream_rules #(lookup_req_t) u_lookup_rules (
+  ds_copy_writer u_copies (
       .clk_i,
       .rst_ni,
-      .stream_i(lookup_req_i),
-      .ready_i(lookup_rsp_o.ready)
+      .copies_i(log_copies.valid ? log_copies : tree_copies),
+      .log_o(log_copied),
+      .tree_o(tree_copied),
+      .flush_i(ssd_flush),
+      .flush_ready_o(ssd_flush_ready),
+      .ssd_req_o,
+      .ssd_rsp_i
   );
+
+  always_ff @(posedge clk_i) begin
+    log_unwritable_q <= rst_ni && (log_unwritable_q || (log_copied.valid && log_copied.failed));
+  end
+
+  // What the data paths owe to the five requests, and what they are owed.
+  for (genvar p = 0; p < LookupPorts; p++) begin : g_lookup_rules
+    ds_stream_rules #(lookup_req_t) u_stream (
+        .clk_i,
+        .rst_ni,
+        .stream_i(lookup_req_i[p]),
+        .ready_i(lookup_rsp_o[p].ready)
+    );
+    ds_owner_rules #(
+        .Size(2 ** $bits(lookup_tag_t))
+    ) u_tags (
+        .clk_i,
+        .rst_ni,
+        .lend_i(lookup_req_i[p].valid && lookup_rsp_o[p].ready),
+        .lent_i(lookup_req_i[p].tag),
+        .return_i(lookup_rsp_o[p].found.valid),
+        .returned_i(lookup_rsp_o[p].found.tag)
+    );
+  end
   ds_stream_rules #(append_t) u_append_rules (
       .clk_i,
       .rst_ni,
       .stream_i(append_req_i.append),
       .ready_i(append_rsp_o.ready)
-  );
-  ds_owner_rules #(
-      .Size(2 ** $bits(lookup_tag_t))
-  ) u_tag_rules (
-      .clk_i,
-      .rst_ni,
-      .lend_i(lookup_req_i.valid && lookup_rsp_o.ready),
-      .lent_i(lookup_req_i.tag),
-      .return_i(lookup_rsp_o.found.valid),
-      .returned_i(lookup_rsp_o.found.tag)
   );
 `ifndef SYNTHESIS
   always_ff @(posedge clk_i) begin

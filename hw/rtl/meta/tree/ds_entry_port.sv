@@ -1,4 +1,4 @@
-// Job: read or write one 32-byte entry in place: on chip, in the Host Memory Buffer, or the root.
+// Job: read or write one 32-byte entry in place: on chip, in the table, or the root.
 // Latency: about eight cycles on chip, with up to 32 host accesses in flight. Results keep their
 // order, and every access sees all writes before it.
 // Backpressure: sources are served lowest first. Results cannot be refused.
@@ -11,7 +11,7 @@ module ds_entry_port
   import ds_meta_pkg::*;
   import ds_tree_pkg::*;
 #(
-    localparam int Sources = 2
+    localparam int Sources = 3
 ) (
     input  logic               clk_i,
     input  logic               rst_ni,
@@ -20,7 +20,7 @@ module ds_entry_port
     input  entry_access_t      access_i[Sources],
     output logic [Sources-1:0] access_ready_o,
     // What a put takes its entry from.
-    input  append_t            appended_i,
+    input  append_t            appended_i,  // Or a replayed record, with its key for a slot.
     input  sealed_t            sealed_node_i,
     input  entry_t             firmware_entry_i,
     output ram_write_t         chip_write_o,
@@ -44,7 +44,7 @@ module ds_entry_port
 
   typedef struct packed {
     entry_result_t result;
-    logic          in_hmb;
+    logic          in_table;
   } pending_t;
 
   state_e state_q;
@@ -64,7 +64,7 @@ module ds_entry_port
   assign host_req_o = '{read: host_read_q, beat_ready: host_beat_ready, write: host_write_q};
   assign page_hash = access_q.page[3:0] ^ access_q.number[3:0];
   assign wrote = host_write_q.valid && host_rsp_i.write_ready;
-  assign acknowledged = host_rsp_i.done.valid && host_rsp_i.done.writer == WriteEntry;
+  assign acknowledged = host_rsp_i.done.valid;
   assign pending_in = '{
           result: '{
               valid: state_q == Queueing && !host_write_q.valid && !host_read_q.valid,
@@ -73,12 +73,12 @@ module ds_entry_port
               outcome: access_q.outcome,
               entry: entry_q
           },
-          in_hmb: access_q.place == AtHmb
+          in_table: access_q.place == AtTable
       };
-  assign host_beat_ready = pending.result.valid && pending.in_hmb && !pending.result.put;
-  assign answering = host_beat.valid && host_beat.reader == ReadEntry && host_beat_ready;
+  assign host_beat_ready = pending.result.valid && pending.in_table && !pending.result.put;
+  assign answering = host_beat.valid && host_beat_ready;
   assign finishing = pending.result.valid &&
-      (!pending.in_hmb || (pending.result.put ? written_q != '0 : answering && answered_half_q));
+      (!pending.in_table || (pending.result.put ? written_q != '0 : answering && answered_half_q));
   assign moving_o = state_q != Idle || result_o.valid;
   assign busy_o = moving_o || pending.result.valid;
 
@@ -147,7 +147,7 @@ module ds_entry_port
             chip_read_o  <= '{valid: !access_q.put, addr: addr};
             state_q      <= SecondBeat;
           end
-          AtHmb:
+          AtTable:
           if (hmb_lost_i) begin
             access_q.place   <= AtNowhere;
             access_q.outcome <= Unavailable;
@@ -192,7 +192,7 @@ module ds_entry_port
     if (wrote) written_pages_q[page_hash] <= 1'b1;
     unwritten_q <= unwritten_q + 6'(wrote) - 6'(acknowledged);
     written_q <= written_q + 6'(acknowledged) -
-        6'(finishing && pending.in_hmb && pending.result.put);
+        6'(finishing && pending.in_table && pending.result.put);
 
     hmb_failed_o   <= acknowledged && host_rsp_i.done.error;
     result_o.valid <= 1'b0;

@@ -12,11 +12,13 @@ module ds_tree_updates
     input  logic          rst_ni,
     input  append_t       appended_i,
     input  logic          absorbs_i,
+    input  logic          hold_i,  // Start no update.
     input  retire_req_t   req_i,
     output ticket_t       ticket_o,
     input  logic          ticket_ready_i,
     input  entry_result_t result_i,
     output ring_ptr_t     retired_o,
+    output logic          held_o,  // And none is under way.
     output logic          moving_o
 );
   localparam int WindowBits = 6;
@@ -29,7 +31,8 @@ module ds_tree_updates
   logic absorbing_q, looking, looked_q, skip_q, retires_q;
 
   assign open = applying_q - retired_o;
-  assign looking = applying_q != req_i.stored && !open[WindowBits] && !looked_q && !ticket_o.valid;
+  assign looking = applying_q != req_i.stored && !open[WindowBits] && !looked_q &&
+      !ticket_o.valid && !hold_i;
   assign moving_o = looked_q || retires_q;
 
   ds_ram #(
@@ -55,13 +58,15 @@ module ds_tree_updates
     end
 
     if (ticket_ready_i) ticket_o.valid <= 1'b0;
+    held_o   <= hold_i && open == '0 && !looked_q;
     looked_q <= looking;
     if (looking) skip_q <= skips[applying_q[RingBits-1:0]];
     if (looked_q) begin
       ticket_o <= '{
           valid: !skip_q,
           put: 1'b1,
-          from: sender(ByRetire, {1'b0, slot_id_t'(applying_q)}),
+          dirties: 1'b1,
+          from: sender(ByRetire, request_id_t'(slot_id_t'(applying_q))),
           level: KindData,
           index: block
       };

@@ -30,7 +30,6 @@ module ds_tree_upkeep
     output logic           idle_o
 );
   localparam int ChipSets = ds_params_pkg::CacheKib / 4 / ds_params_pkg::CacheWays;
-  localparam int MostPrefetches = 32;
   localparam int KeptForParents = 4;
 
   typedef enum logic [2:0] {
@@ -39,7 +38,7 @@ module ds_tree_upkeep
     Drop,
     WriteBack,
     Forget,
-    Prefetch
+    Touch
   } op_e;
 
   typedef enum logic [2:0] {
@@ -55,23 +54,21 @@ module ds_tree_upkeep
   op_e op;
   kind_t level;
   block_t index;
-  logic [15:0] dirty_q[8], sets_q, set_q;
-  logic [5:0] prefetches_q;
-  logic evicted_q, awaited, arrived, prefetched;
+  logic [15:0] dirty_q[8], set_q;
+  logic evicted_q, awaited;
 
   assign op = op_e'(step_i.op);
   assign level = step_i.level;
   assign index = step_i.index;
   assign awaited = result_i.valid && result_i.to.asker == ByFirmware;
-  assign arrived = result_i.valid && result_i.to.asker == ByPrefetch;
   assign got_o = awaited && !result_i.put;
-  assign prefetched = ticket_o.valid && ticket_ready_i && op == Prefetch;
   assign idle_o = state_q == Idle;
   assign command_valid_o = state_q == Commanding;
   assign ticket_o = '{
           valid: state_q == Offering,
           put: op == Put,
-          from: sender(op == Prefetch ? ByPrefetch : ByFirmware, '0),
+          dirties: op != Get,
+          from: sender(ByFirmware, '0),
           level: level,
           index: index
       };
@@ -80,7 +77,7 @@ module ds_tree_upkeep
           clean_levels: '1,
           flag: 1'b0,
           op: op == Drop ? OpDrop : op == Forget ? OpConfigure : OpSweep,
-          level: op == Forget ? control_i.top_level : level,
+          level: op == Forget ? control_i.tree.top_level : level,
           index: op == WriteBack ? 25'(set_q) : index[24:0]
       };
 
@@ -91,13 +88,12 @@ module ds_tree_upkeep
         failed_o <= 1'b0;
         set_q    <= '0;
         unique case (op)
-          Get, Put: state_q <= Offering;
-          Prefetch: if (prefetches_q != 6'(MostPrefetches)) state_q <= Offering;
+          Get, Put, Touch: state_q <= Offering;
           WriteBack: state_q <= Sweeping;
           default: state_q <= Settling;
         endcase
       end
-      Offering: if (ticket_ready_i) state_q <= op == Prefetch ? Idle : Awaiting;
+      Offering: if (ticket_ready_i) state_q <= Awaiting;
       Awaiting:
       if (awaited) begin
         failed_o <= result_i.outcome != Good;
@@ -106,8 +102,7 @@ module ds_tree_upkeep
       Settling: if (still_i) state_q <= Commanding;
       Commanding:
       if (command_done_i) begin
-        if (!evicted_q) set_q <= set_q + 1'b1 == sets_q ? '0 : set_q + 1'b1;
-        if (op == Forget) sets_q <= 16'(ChipSets) + index[15:0];
+        if (!evicted_q) set_q <= set_q == 16'(ChipSets - 1) ? '0 : set_q + 1'b1;
         state_q <= op == WriteBack ? Sweeping : Idle;
       end
       default:
@@ -119,8 +114,6 @@ module ds_tree_upkeep
       end else if (free_cleans_i > 5'(KeptForParents + 1)) state_q <= Commanding;
     endcase
 
-    prefetches_q <= prefetches_q + 6'(prefetched) - 6'(arrived);
-
     if (reply_valid_i) begin
       automatic logic evicts = reply_i.result == ResEvict;
       automatic kind_t changed = evicts ? reply_i.level : asked_i.level;
@@ -131,9 +124,8 @@ module ds_tree_upkeep
       if (asked_i.op == OpConfigure) for (int n = 0; n < 8; n++) dirty_q[n] <= '0;
     end
     if (!rst_ni) begin
-      state_q      <= Idle;
-      prefetches_q <= '0;
-      failed_o     <= 1'b0;
+      state_q  <= Idle;
+      failed_o <= 1'b0;
     end
   end
 endmodule

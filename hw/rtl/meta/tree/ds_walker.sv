@@ -1,4 +1,4 @@
-// Job: find the cache line that holds an item's entry. On a miss, climb to the nearest cached
+// Job: find the line on chip that holds an item's entry. On a miss, climb to the nearest cached
 // ancestor and start fetching its child, or first start a write-back to make room.
 // A ticket that must wait is parked, and all parked tickets are looked at again whenever a node has
 // moved, so any number of misses can be in flight behind one simple walk. The ticket that started a
@@ -8,10 +8,11 @@ module ds_walker
   import ds_format_pkg::*;
   import ds_buffer_pkg::*;
   import ds_crypto_pkg::*;
+  import ds_meta_pkg::*;
   import ds_tree_pkg::*;
   import ds_cache_kernel_pkg::*;
 #(
-    localparam int Sources = 4
+    localparam int Sources = 6
 ) (
     input  logic               clk_i,
     input  logic               rst_ni,
@@ -32,12 +33,12 @@ module ds_walker
     input  cache_reply_t       reply_i,
     input  node_move_t         place_i,  // Of the last reply.
     input  logic               can_fetch_i,
-    input  logic               fetches_idle_i,
+    input  logic               fetches_idle_i,  // The walker's own.
     input  logic [3:0]         fetch_slot_i,
     input  logic [3:0]         fetched_slot_i,  // Of an OpFilled.
     input  logic [4:0]         free_cleans_i,
     output logic               fetch_o,
-    output logic [15:0]        awaited_line_o,
+    output line_key_t          awaited_line_o,
     input  logic               line_moving_i,
     input  logic               unreadable_i,
     output entry_access_t      access_o,
@@ -77,9 +78,9 @@ module ds_walker
   } wait_e;
 
   typedef struct packed {
-    ticket_t     ticket;
-    wait_e       reason;
-    logic [15:0] line;
+    ticket_t   ticket;
+    wait_e     reason;
+    line_key_t line;
   } parked_t;
 
   state_e state_q;
@@ -90,10 +91,10 @@ module ds_walker
   kind_t child_level_q;
   logic [24:0] child_index_q;
   logic [8:0] parked_q, to_visit_q;
-  logic first_walk_q, looked, stale_q, any_ticket, takes_new, visiting, can_fail;
+  logic first_walk_q, looked, stale_q, any_ticket, takes_new, visiting, may_fail;
 
   assign ticket = current_q.ticket;
-  assign can_fail = ticket.from.asker inside {ByLookup, ByPrefetch, ByFirmware};
+  assign may_fail = can_fail(ticket.from.asker);
   assign visiting = state_q == Idle && !upkeep_valid_i && to_visit_q != '0;
   assign takes_new = state_q == Idle && !upkeep_valid_i && to_visit_q == '0;
   assign awaited_line_o = current_q.line;
@@ -103,7 +104,7 @@ module ds_walker
   assign hit_o = looked && result_q == ResHit;
   assign miss_o = looked && result_q != ResHit;
   assign bad_o = state_q == Deciding && result_q == ResBad;
-  assign fault_o = bad_o && !can_fail;
+  assign fault_o = bad_o && !may_fail;
   assign waiting_o = parked_q != '0 || !fetches_idle_i;
   assign busy_o = state_q != Idle || stale_q || to_visit_q != '0;
 
@@ -207,7 +208,7 @@ module ds_walker
       if (off_i) answer(AtNowhere, Unavailable);
       else if (no_tags_i && ticket.level == KindData) answer(AtNowhere, Good);
       else if (ticket.level == top_level_i) answer(AtRoot, Good);
-      else ask(Target, ticket.level + 1'b1, ticket.index[31:NodeIndexBits], ticket.put);
+      else ask(Target, ticket.level + 1'b1, ticket.index[31:NodeIndexBits], ticket.dirties);
       Asking: begin
         if (command_ready_i) command_valid_o <= 1'b0;
         result_q <= reply_i.result;
@@ -220,9 +221,9 @@ module ds_walker
       end else begin
         unique case (result_q)
           ResHit:
-          if (question_q == Target) answer(place_i.in_hmb ? AtHmb : AtChip, Good);
+          if (question_q == Target) answer(AtChip, Good);
           else begin
-            access_o.place <= place_i.in_hmb ? AtHmb : AtChip;
+            access_o.place <= AtChip;
             access_o.page  <= place_i.page;
             state_q        <= Allocating;
           end
@@ -234,12 +235,12 @@ module ds_walker
             else ask(Ancestor, command_o.level + 1'b1, command_o.index >> NodeIndexBits, 1'b0);
           end
           ResBad:
-          if (can_fail) answer(AtNowhere, unreadable_i ? Unreadable : Forged);
+          if (may_fail) answer(AtNowhere, unreadable_i ? Unreadable : Forged);
           else park(ForResume);
           ResAllocated: begin
             access_o.valid   <= 1'b1;
             access_o.put     <= 1'b0;
-            access_o.from    <= sender(ByFetch, $bits(ticket.from.id)'(fetch_slot_i));
+            access_o.from    <= sender(ByFetch, request_id_t'(fetch_slot_i));
             access_o.outcome <= Good;
             access_o.number  <= child_index_q[6:0];
             state_q          <= Answering;
@@ -247,7 +248,7 @@ module ds_walker
           end
           // A read-only volume writes no node back, so room may never come.
           ResFull:
-          if (frozen_i && can_fail && fetches_idle_i) answer(AtNowhere, Unreadable);
+          if (frozen_i && may_fail && fetches_idle_i) answer(AtNowhere, Unreadable);
           else park(ForAnyMove);
           default: park(ForLine);
         endcase

@@ -1,0 +1,72 @@
+// Job: write the states of the table's lines, and say whether a beat of them that was read can be
+// believed: a read may pass any write that had not landed when it was asked for.
+// Latency: one cycle.
+module ds_table_states
+  import ds_axi_pkg::beat_t;
+  import ds_dma_pkg::*;
+  import ds_tree_pkg::*;
+(
+    input  logic        clk_i,
+    input  logic        rst_ni,
+    input  placed_job_t job_i,  // The one in hand.
+    // A new job's beat.
+    input  logic        load_i,
+    input  beat_t       states_i,
+    input  logic [7:0]  landed_before_i,
+    input  logic        judge_i,  // The cycle after, with that job in hand.
+    output line_word_t  word_o,
+    output logic        stale_o,
+    // A change to the state of the job's line, or of eight lines for ClearLines.
+    input  logic        write_i,
+    input  line_word_t  word_i,
+    input  logic        in_beat_i,  // The beat that was last loaded is that line's.
+    output logic        write_ready_o,
+    output dma_small_t  write_o,
+    input  logic        write_taken_i,
+    input  logic        acknowledged_i,
+    output logic [7:0]  landed_o,
+    output logic        busy_o
+);
+  // The number of the last write to each group of beats. An old one can only cost another read.
+  logic [7:0] stamps[64], written_q, landed_before_q;
+  logic [5:0] group, loaded_group_q;
+  line_word_t [3:0] words_q;
+
+  assign group = job_i.line[7:2];
+  assign word_o = words_q[job_i.line[1:0]];
+  assign write_ready_o = !write_o.valid;
+  assign busy_o = written_q != landed_o;
+
+  always_ff @(posedge clk_i) begin
+    if (load_i) {words_q, landed_before_q} <= {states_i, landed_before_i};
+    if (judge_i) begin
+      automatic logic [7:0] age = written_q - stamps[group];
+      automatic logic [7:0] unseen = written_q - landed_before_q;
+      stale_o        <= age < unseen;
+      loaded_group_q <= group;
+    end
+
+    if (write_taken_i) write_o.valid <= 1'b0;
+    if (write_i) begin
+      automatic logic clears = job_i.job.op == ClearLines;
+      write_o <= '{
+          valid: 1'b1,
+          two_beats: clears,
+          dwords: clears ? '1 : 4'd1 << job_i.line[1:0],
+          beat_addr: state_beat(job_i),
+          data: {LinesCleared{word_i}}
+      };
+      stamps[group] <= written_q + 1'b1;
+      written_q <= written_q + 1'b1;
+      if (in_beat_i) words_q[job_i.line[1:0]] <= word_i;
+      else if (group == loaded_group_q || clears) stale_o <= 1'b1;
+    end
+    if (acknowledged_i) landed_o <= landed_o + 1'b1;
+    if (!rst_ni) begin
+      write_o.valid <= 1'b0;
+      written_q     <= '0;
+      landed_o      <= '0;
+      stale_o       <= 1'b1;
+    end
+  end
+endmodule
