@@ -50,8 +50,8 @@ module ds_engine
   ring_rsp_t ring_rsp;
   probe_req_t probe_req;
   probe_rsp_t probe_rsp;
-  lookup_req_t lookup_req;
-  lookup_rsp_t lookup_rsp;
+  lookup_req_t lookup_req[LookupPorts];
+  lookup_rsp_t lookup_rsp[LookupPorts];
   append_req_t append_req;
   append_rsp_t append_rsp;
   retire_req_t retire_req;
@@ -72,9 +72,11 @@ module ds_engine
   stage_buffer_rsp_t stage_rsp;
   crypto_status_t keys;
   load_t load;
+  ram_read_t replay_read;
   activity_t reads, writes, metadata, crypto, memory, storage;
   logic [4:0] resetting_q;
   logic rst_ni, load_ready, ring_empty, was_running_q, waiting_q, memory_error_q, writes_drained_q;
+  logic replaying_q;
 
   ds_read_path u_reads (
       .clk_i,
@@ -87,8 +89,8 @@ module ds_engine
       .probe_rsp_o(probe_rsp),
       .ring_req_o(ring_req),
       .ring_rsp_i(ring_rsp),
-      .lookup_req_o(lookup_req),
-      .lookup_rsp_i(lookup_rsp),
+      .lookup_req_o(lookup_req[ReadLookups]),
+      .lookup_rsp_i(lookup_rsp[ReadLookups]),
       .open_req_o(crypto_req[ForHost].open),
       .open_rsp_i(crypto_rsp[ForHost].open),
       .ssd_req_o(ssd_req_o[ReadLane]),
@@ -110,6 +112,8 @@ module ds_engine
       .ring_rsp_o(ring_rsp),
       .probe_req_o(probe_req),
       .probe_rsp_i(probe_rsp),
+      .lookup_req_o(lookup_req[JournalLookups]),
+      .lookup_rsp_i(lookup_rsp[JournalLookups]),
       .append_req_o(append_req),
       .append_rsp_i(append_rsp),
       .retire_req_o(retire_req),
@@ -143,12 +147,14 @@ module ds_engine
       .checkpoint_req_i(control_i.checkpoint),
       .checkpoint_rsp_o(status_o.checkpoint),
       .keys_i(keys),
+      .scratch_read_o(replay_read),
+      .scratch_rsp_i,
       .log_req_o(crypto_req[ForLog]),
       .log_rsp_i(crypto_rsp[ForLog]),
       .tree_req_o(crypto_req[ForTree]),
       .tree_rsp_i(crypto_rsp[ForTree]),
-      .ssd_req_o(ssd_req_o[FlushLane]),
-      .ssd_rsp_i(ssd_rsp_i[FlushLane]),
+      .ssd_req_o(ssd_req_o[MetadataLane]),
+      .ssd_rsp_i(ssd_rsp_i[MetadataLane]),
       .host_req_o(entry_req_o),
       .host_rsp_i(entry_rsp_i)
   );
@@ -226,8 +232,15 @@ module ds_engine
       .dram_i
   );
 
-  assign scratch_req_o = crypto_rsp[ForFirmware].pages;
-  assign crypto_req[ForFirmware].pages = scratch_rsp_i;
+  // Firmware seals nothing while its page is replayed.
+  always_comb begin
+    scratch_req_o = crypto_rsp[ForFirmware].pages;
+    if (replay_read.valid) scratch_req_o.read = replay_read;
+  end
+  always_comb begin
+    crypto_req[ForFirmware].pages = scratch_rsp_i;
+    crypto_req[ForFirmware].pages.data.valid &= !replaying_q;
+  end
 
   assign status_o.keyed = keys.keyed;
   assign status_o.reads_drained = !reads.busy;
@@ -249,6 +262,7 @@ module ds_engine
     rst_ni <= card_rst_ni && resetting_q == '0;
 
     waiting_q <= storage.busy;
+    replaying_q <= !status_o.checkpoint.replay.idle;
     writes_drained_q <= ring_empty && status_o.checkpoint.log.settled;
     // It waits for a cycle in which no block is counted.
     memory_error_q <= rst_ni &&

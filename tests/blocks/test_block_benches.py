@@ -1,4 +1,4 @@
-"""The write ring and the metadata block, each alone in a bench of its own."""
+"""The write ring, the write stage and the metadata block, each alone in a bench of its own."""
 
 import shutil
 from pathlib import Path
@@ -8,7 +8,11 @@ import pytest
 from rtl_sources import RTL, build_bench, packages, run_bench
 
 HERE = Path(__file__).parent
-FOLDERS = {"write_ring": ["common", "write"], "metadata": ["common", "meta"]}
+FOLDERS = {
+    "write_ring": ["common", "write"],
+    "write_stage": ["common", "write"],
+    "metadata": ["common", "meta"],
+}
 
 
 def build(name, rtl, directory):
@@ -24,6 +28,11 @@ def write_ring(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def write_stage(tmp_path_factory):
+    return build("write_stage", RTL, tmp_path_factory.mktemp("write_stage"))
+
+
+@pytest.fixture(scope="module")
 def metadata(tmp_path_factory):
     return build("metadata", RTL, tmp_path_factory.mktemp("metadata"))
 
@@ -31,6 +40,12 @@ def metadata(tmp_path_factory):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_the_write_ring_keeps_its_rules(write_ring, seed):
     assert "PASS" in run_bench(write_ring, seed)
+
+
+@pytest.mark.parametrize("board", ["+dram", "+chip"])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_write_stage_passes_on_only_what_was_sealed(write_stage, seed, board):
+    assert "PASS" in run_bench(write_stage, seed, board)
 
 
 @pytest.mark.parametrize("mode", ["+basic", "+hmb"])
@@ -47,6 +62,10 @@ FAULTS = {
         ("ds_write_issue", "wrote_for(done_i, ForHost)", "done_i.valid", "returned_only_if_lent"),
         ("ds_write_index", "live && !same ?", "1'b0 ?", "finds_all_that_is_there"),
         ("ds_write_issue", "if (request_ready_i) begin", "begin", "holds_while_stalled"),
+    ],
+    "write_stage": [
+        ("ds_write_stage", "intact && !stopped_q", "1'b1", "writes_what_was_sealed"),
+        ("ds_write_stage", " && runs_q != '0", "", "neighbours_come_together"),
     ],
     "metadata": [
         ("ds_log", "no_log ? appended_q : committed", "closed", "committed_only_once_logged"),

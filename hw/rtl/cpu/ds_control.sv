@@ -47,21 +47,33 @@ module ds_control
   ds_control_regs_pkg::control__in_t in;
   ds_control_regs_pkg::control__out_t regs;
   log_status_t log;
+  replay_status_t replay;
   tree_status_t tree;
   entry_t entry;
   completion_t completion_q;
   dma_read_t host_read_q;
   dma_small_t host_write_q;
   logic [31:0] entropy_q, since_wake_at;
-  logic [16:0] events;
+  logic [27:0] events;
   logic [4:0] quiet_q;
   logic dma_busy_q, dma_error_q, dma_answered, ssd_was_up_q, console_valid_q;
 
-  assign {log, tree} = engine_i.checkpoint;
+  assign log = engine_i.checkpoint.log;
+  assign replay = engine_i.checkpoint.replay;
+  assign tree = engine_i.checkpoint.tree;
   assign entry = engine_i.block.got_entry ? engine_i.block.entry : tree.entry;
   assign dma_answered = dma_rsp_i.beat.valid && dma_rsp_i.beat.reader == ReadFirmware;
   assign since_wake_at = time_i[39:8] - regs.wake_at.value.value;
   assign events = {
+    replay.applied,
+    log.synced,
+    regs.events.read_mirror.value,
+    engine_i.checkpoint.unwritable,
+    tree.held,
+    replay.idle,
+    tree.scan_idle,
+    log.marked,
+    3'd0,
     regs.events.queue_spoiled.value,
     quiet_q == 5'(QuietCycles),
     engine_i.reads_drained,
@@ -86,7 +98,7 @@ module ds_control
       .rst(!rst_ni),
       .s_cpuif_req(access_i.valid),
       .s_cpuif_req_is_wr(access_i.write),
-      .s_cpuif_addr(access_i.addr[8:0]),
+      .s_cpuif_addr(access_i.addr[9:0]),
       .s_cpuif_wr_data(access_i.data),
       .s_cpuif_wr_biten('1),
       .s_cpuif_req_stall_wr(),
@@ -181,9 +193,17 @@ module ds_control
     in.events.ssd_link_lost.hwset = ssd_was_up_q && !board_i.ssd_link_up;
     in.events.ssd_wrote.hwset = ssd_i.wrote;
     in.events.queue_spoiled.hwset = engine_i.queue_spoiled;
-    // Linux gives no notice when it takes the buffer back at a reset or shutdown.
+    in.events.read_mirror.hwset = tree.from_mirror.valid;
     in.events.hmb_lost.hwset = regs.engine.hmb_in_use.value &&
-        (controller_i.stopped || controller_i.shutting_down || events[0] || tree.hmb_failed);
+        (board_i.function_reset || !board_i.host_link_up || tree.hmb_failed || regs.hmb_map.lose.value);
+    {in.events.replay_applied.next, in.events.log_synced.next} = events[27:26];
+    {
+      in.events.unwritable.next,
+      in.events.tree_held.next,
+      in.events.replay_idle.next,
+      in.events.scan_idle.next,
+      in.events.log_marked.next
+    } = events[24:20];
     {
       in.events.engine_quiet.next,
       in.events.reads_drained.next,
@@ -246,33 +266,31 @@ module ds_control
     end
     in.keys.ready.next = engine_i.keyed;
     in.keys.memory_passed.next = engine_i.memory.passed;
-    in.log.busy.next = log.trimming;
+    in.log.busy.next = log.busy;
+    in.log_head.value.next = log.places.head;
+    in.log_durable.value.next = log.places.durable;
+    in.log_horizon.value.next = log.places.horizon;
+    in.log_retired.value.next = log.places.retired;
+    in.log_flushed.value.next = log.places.flushed;
+    in.log_owed.value.next = log.places.owed;
+    in.log_stated.value.next = log.places.stated;
+    in.replay.reached.next = replay.next;
+    in.spares_used.value.next = 32'(tree.spares);
     in.block.outcome.next = engine_i.block.outcome;
     in.tree.failed.next = tree.op_failed;
-    in.bad_node_index.value.next = 32'(tree.bad_index);
-    in.bad_node.node_level.next = tree.bad_level;
+    in.bad_node_index.value.next = 32'(tree.bad.index);
+    in.bad_node.node_level.next = tree.bad.level;
     in.bad_node.unreadable.next = tree.unreadable;
+    in.mirrored_node_index.value.next = 32'(tree.from_mirror.index);
+    in.mirrored_node.node_level.next = tree.from_mirror.level;
 
-    // The key and the log's head lie in the engine, which answers at once.
+    // The key lies in the engine, which answers at once.
     for (int w = 0; w < 8; w++) in.key[w].wr_ack = regs.key[w].req;
     for (int w = 0; w < 3; w++) in.nonce[w].wr_ack = regs.nonce[w].req;
-    for (int w = 0; w < 2; w++) begin
-      in.log_sequence[w].wr_ack  = regs.log_sequence[w].req && access_i.write;
-      in.log_sequence[w].rd_ack  = regs.log_sequence[w].req && !access_i.write;
-      in.log_sequence[w].rd_data = log.head.number[w];
-    end
-    in.log_index.wr_ack  = regs.log_index.req && access_i.write;
-    in.log_index.rd_ack  = regs.log_index.req && !access_i.write;
-    in.log_index.rd_data = log.head.index;
-    for (int w = 0; w < 4; w++) begin
-      in.log_chain[w].wr_ack  = regs.log_chain[w].req && access_i.write;
-      in.log_chain[w].rd_ack  = regs.log_chain[w].req && !access_i.write;
-      in.log_chain[w].rd_data = log.head.chain[w];
-    end
   end
 
   always_ff @(posedge clk_i) begin
-    wake_o       <= (events & regs.wake_mask.value.value[16:0]) != '0 || !since_wake_at[31];
+    wake_o       <= (events & regs.wake_mask.value.value[27:0]) != '0 || !since_wake_at[31];
     entropy_q    <= {entropy_q[30:0], entropy_q[31] ^ entropy_q[21]} ^ board_i.entropy;
     ssd_was_up_q <= board_i.ssd_link_up;
     if (busy_i || !rst_ni) quiet_q <= '0;

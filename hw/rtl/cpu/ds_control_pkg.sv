@@ -15,6 +15,7 @@ package ds_control_pkg;
     logic      seal;
     logic      loopback;
     logic      check_only;
+    logic      cached;
     block_t    address;
     position_t position;
     entry_t    entry;

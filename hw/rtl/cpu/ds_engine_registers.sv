@@ -13,9 +13,8 @@ module ds_engine_registers
 );
   lab_t lab;
   entry_t entry;
-  log_step_t log;
-  logic [HeadWords-1:0] set_head;
-  block_t [MaxLevels-1:0] level_start;
+  tree_layout_t tree;
+  logic [127:0] unlock_id;
 
   assign lab = ds_params_pkg::Lab == 0 ? '0 : {
     regs_i.engine.no_cipher.value,
@@ -30,30 +29,23 @@ module ds_engine_registers
     if (w < 3) begin : g_nonce
       assign key_store_o.nonce[w] = regs_i.nonce[w].req && regs_i.nonce[w].req_is_wr;
     end
-    if (w < MaxLevels) begin : g_level
-      assign level_start[w] = regs_i.level_start[w].value.value;
+    if (w < 4) begin : g_unlock_id
+      assign unlock_id[32*w+:32] = regs_i.unlock_id[w].value.value;
     end
   end
   assign key_store_o.word = stored_word_i;
 
-  assign set_head = {
-    regs_i.log_chain[3].req && regs_i.log_chain[3].req_is_wr,
-    regs_i.log_chain[2].req && regs_i.log_chain[2].req_is_wr,
-    regs_i.log_chain[1].req && regs_i.log_chain[1].req_is_wr,
-    regs_i.log_chain[0].req && regs_i.log_chain[0].req_is_wr,
-    regs_i.log_index.req && regs_i.log_index.req_is_wr,
-    regs_i.log_sequence[1].req && regs_i.log_sequence[1].req_is_wr,
-    regs_i.log_sequence[0].req && regs_i.log_sequence[0].req_is_wr
-  };
-  assign log = '{
-          set_head: set_head,
-          // The bus also carries the key, which the log must not see go by.
-          head_word: set_head != '0 ? stored_word_i : '0,
-          restart: regs_i.log.restart.value,
-          trim: regs_i.log.trim.value,
-          trim_block: regs_i.trim_block.value.value,
-          trim_count: regs_i.trim_count.value.value
-      };
+  always_comb begin
+    tree.top_level    = regs_i.top_level.value.value;
+    tree.interleaved  = regs_i.interleaved.value.value;
+    tree.spare_start  = regs_i.spare_start.value.value;
+    tree.spare_blocks = regs_i.spare_blocks.value.value;
+    for (int n = 0; n < MaxLevels; n++) begin
+      tree.level_start[n]   = regs_i.level_start[n].value.value;
+      tree.mirror_start[n]  = regs_i.mirror_start[n].value.value;
+      tree.slot_distance[n] = regs_i.slot_distance[n].value.value;
+    end
+  end
 
   assign control_o = '{
           running: regs_i.engine.run.value,
@@ -66,30 +58,54 @@ module ds_engine_registers
           writes: '{
               paused: regs_i.engine.pause_writes.value,
               fenced: regs_i.engine.pause_range.value,
-              fence_first: regs_i.trim_block.value.value,
-              fence_count: regs_i.trim_count.value.value,
+              fence_first: regs_i.range_first.value.value,
+              fence_count: regs_i.range_count.value.value,
               drain: regs_i.engine.drain.value,
               frozen: regs_i.engine.frozen.value,
               use_dram: regs_i.engine.use_dram.value,
               refusal: regs_i.refuse.writes.value,
-              data_start: regs_i.data_start.value.value
+              data_start: regs_i.data_start.value.value,
+              may_tear: regs_i.engine.may_tear.value && !lab.no_log,
+              journal_start: regs_i.journal_start.value.value,
+              journal_blocks: lab.no_log ? '0 : regs_i.journal_blocks.value.value
           },
           meta: '{
               running: regs_i.engine.run.value,
               frozen: regs_i.engine.frozen.value,
               drain: regs_i.engine.drain.value,
-              may_tear: regs_i.engine.may_tear.value,
+              hold_tree: regs_i.engine.hold_tree.value,
               tree_off: regs_i.engine.tree_off.value,
               hmb_lost: regs_i.events.hmb_lost.value,
               lab: lab,
-              top_level: regs_i.top_level.value.value,
-              level_start: level_start,
-              log_start: regs_i.log_start.value.value,
+              tree: tree,
+              lines: '{
+                  in_use: regs_i.engine.hmb_in_use.value,
+                  lines: regs_i.table_lines.value.value,
+                  mask: regs_i.table_mask.value.value,
+                  first_page: regs_i.table_first_page.value.value,
+                  chunk_shift: regs_i.table_shift.value.value
+              },
+              unlock_id: unlock_id,
+              log_start: {regs_i.log_start[1].value.value, regs_i.log_start[0].value.value},
               log_blocks: regs_i.log_blocks.value.value,
-              log_limit: regs_i.log_limit.value.value
+              log_limit: regs_i.log_limit.value.value,
+              log_mark: regs_i.log_mark.value.value
           },
           checkpoint: '{
-              log: log,
+              range_first: regs_i.range_first.value.value,
+              range_count: regs_i.range_count.value.value,
+              log: '{
+                  restart: regs_i.log.restart.value,
+                  number: {regs_i.log_first[1].value.value[7:0], regs_i.log_first[0].value.value},
+                  index: regs_i.log_index.value.value,
+                  trim: regs_i.log.trim.value,
+                  sync: regs_i.log.sync.value
+              },
+              replay: '{
+                  go: regs_i.replay.go.value,
+                  first: regs_i.replay.first.value,
+                  count: regs_i.replay.count.value
+              },
               tree: '{
                   go: regs_i.tree.go.value,
                   op: regs_i.tree.op.value,
@@ -98,9 +114,17 @@ module ds_engine_registers
                   entry: entry,
                   resume: regs_i.bad_node.resume.value,
                   new_epoch: regs_i.keys.new_epoch.value,
-                  map_hmb: regs_i.hmb_map.go.value,
-                  hmb_mib: regs_i.hmb_map.mib.value,
-                  hmb_page: {regs_i.hmb_page[1].value.value[3:0], regs_i.hmb_page[0].value.value}
+                  set_spares: regs_i.spares.go.value,
+                  spares: regs_i.spares.used.value
+              },
+              lines: '{
+                  go: regs_i.scan.go.value,
+                  op: regs_i.scan.op.value,
+                  first: regs_i.scan_first.value.value,
+                  count: regs_i.scan_count.value.value,
+                  map: regs_i.hmb_map.go.value,
+                  chunk: regs_i.hmb_map.chunk.value,
+                  page: {regs_i.hmb_page[1].value.value[3:0], regs_i.hmb_page[0].value.value}
               }
           },
           crypto: '{
@@ -121,6 +145,7 @@ module ds_engine_registers
               seal: regs_i.block.seal.value,
               loopback: regs_i.block.loopback.value,
               check_only: regs_i.block.check_only.value,
+              cached: regs_i.block.cached.value,
               address: regs_i.block_address.value.value,
               position: {
                 regs_i.block_position[1].value.value[7:0], regs_i.block_position[0].value.value

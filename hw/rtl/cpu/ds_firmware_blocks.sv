@@ -38,7 +38,7 @@ module ds_firmware_blocks
           valid: sealing_q,
           filled: is_short(req_i.kind) ? 9'(ShortBeats) : 9'(BlockBeats),
           store: !req_i.loopback,
-          fua: 1'b1,
+          fua: !req_i.cached,
           slot: FirmwareSlot,
           kind: req_i.kind,
           position: req_i.position,
@@ -53,12 +53,12 @@ module ds_firmware_blocks
           row: '0,
           kind: req_i.kind,
           position: req_i.position,
-          pages: '0,
-          ssd_block: req_i.address
+          pages: '0
       };
   assign open_req_o.entry = '{
           valid: entering_q,
           fetch: !req_i.loopback,
+          block: req_i.address,
           slot: FirmwareSlot,
           outcome: Good,
           entry: is_short(req_i.kind) ? InTheTrailer : req_i.entry
@@ -79,6 +79,7 @@ module ds_firmware_blocks
       idle_q     <= 1'b0;
     end
     if (opened.valid) outcome_q <= opened.outcome;
+    if (seal_rsp_i.stored && seal_rsp_i.store_failed) outcome_q <= Unreadable;
     if (opened.valid || seal_rsp_i.stored || (sealed.valid && req_i.loopback)) idle_q <= 1'b1;
     if (!rst_ni) begin
       {sealing_q, planning_q, entering_q, copying_q} <= '0;

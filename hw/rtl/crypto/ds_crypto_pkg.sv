@@ -35,7 +35,6 @@ package ds_crypto_pkg;
     logic       valid;
     logic       from_host;  // Else from the client's own page pages.first.
     logic [8:0] filled;     // Beats to take from there; the rest are zeros.
-    logic       node_slot;  // For the entry.
     logic       store;      // Send it on to `block` of the SSD.
     logic       fua;
     row_t       row;
@@ -63,10 +62,10 @@ package ds_crypto_pkg;
   } seal_req_t;
 
   typedef struct packed {
-    logic     job_ready;
-    sealed_t  sealed;
-    logic     stored;  // The SSD has completed the write of slot stored_id.
-    slot_id_t stored_id;
+    logic    job_ready;
+    sealed_t sealed;
+    logic    stored;  // The SSD has ended the write that a job asked for.
+    logic    store_failed;
   } seal_rsp_t;
 
   // ---------------------------------------------------------------- opening
@@ -89,13 +88,13 @@ package ds_crypto_pkg;
     kind_t        kind;
     position_t    position;
     pages_t       pages;
-    block_t       ssd_block;  // Only for a fetch; the entry's slot bit is added.
   } read_plan_t;
 
   // What a planned slot must match.
   typedef struct packed {
     logic     valid;
-    logic     fetch;  // Now read the block. Else the client sees to that.
+    logic     fetch;  // Now read `block` of the SSD. Else the client sees to that.
+    block_t   block;
     slot_t    slot;
     outcome_e outcome;
     entry_t   entry;

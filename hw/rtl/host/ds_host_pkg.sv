@@ -186,7 +186,6 @@ package ds_host_pkg;
   typedef struct packed {
     logic        stopped;
     logic        configured;
-    logic        shutting_down;
     logic [31:0] cc;
     logic [31:0] aqa;
     logic [63:0] asq;

@@ -150,7 +150,6 @@ module ds_host_registers
   assign status_o = '{
           stopped: function_reset_i || (was_enabled_q && !nvme.cc.en.value),
           configured: nvme.cc.en.swmod || loan.loan_request.ticket.swmod,
-          shutting_down: nvme.cc.shn.value != '0,
           cc: {
             8'd0,
             nvme.cc.iocqes.value,

@@ -142,7 +142,9 @@ package ds_meta_pkg;
   // Each is the low half of a log block's number.
   typedef struct packed {
     logic [31:0] head;
+    logic [31:0] durable;
     logic [31:0] horizon;
+    logic [31:0] retired;
     logic [31:0] flushed;
     logic [31:0] owed;
     logic [31:0] stated;
@@ -153,6 +155,7 @@ package ds_meta_pkg;
     logic        full;
     logic        marked;
     logic        busy;
+    logic        synced;
     logic        settled;  // Every record is durable.
   } log_status_t;
 

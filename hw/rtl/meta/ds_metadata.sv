@@ -63,6 +63,7 @@ module ds_metadata
       .append_req_i,
       .append_rsp_o,
       .ring_i(retire_req_i),
+      .retired_i(retire_rsp_o.retired),
       .safe_o(retire_rsp_o.safe),
       .flush_req_i,
       .flush_rsp_o,

@@ -104,6 +104,7 @@ module ds_read_path
           entry: '{
               valid: found.valid && !purpose.probe,
               fetch: 1'b0,
+              block: '0,
               slot: host_slot(purpose.slot),
               outcome: found.outcome,
               entry: found.entry
@@ -173,8 +174,7 @@ module ds_read_path
             row: block.row,
             kind: KindData,
             position: position_t'(block.block),
-            pages: block.pages,
-            ssd_block: '0
+            pages: block.pages
         };
         epochs[slot] <= ring_rsp_i.epoch;
         in_run_q <= block.left != 6'd1 && free_slots != 9'd1;

@@ -11,7 +11,7 @@ package ds_ssd_pkg;
 
   // The ways in, in order of priority. Only neighbours in one lane are merged.
   typedef enum logic [2:0] {
-    FlushLane,
+    MetadataLane,
     StoreLane,
     FetchLane,
     ReadLane,

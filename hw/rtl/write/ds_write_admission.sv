@@ -14,7 +14,7 @@ module ds_write_admission
     input  logic        clk_i,
     input  logic        rst_ni,
     input  logic        paused_i,
-    input  logic        use_dram_i,
+    input  ring_ptr_t   limit_i,  // Slots that may be in use.
     input  admission_t  admission_i,
     output logic        block_ready_o,
     output seal_job_t   job_o,
@@ -56,7 +56,7 @@ module ds_write_admission
   logic found_q, supersedes_q, full, taking, answering;
 
   assign block = admission_i.block;
-  assign full = admitted_o - retired_i == ring_ptr_t'(use_dram_i ? RingSlots : ChipRingSlots);
+  assign full = admitted_o - retired_i == limit_i;
   assign taking = block.valid && !admission_i.answered && !paused_i && !full && !job_o.valid;
   assign answering = block.valid && admission_i.answered && !update_o.valid && state_q == Finding;
   assign block_ready_o = taking || answering;
@@ -88,7 +88,6 @@ module ds_write_admission
           valid: 1'b1,
           from_host: block.move == NoMove,
           filled: 9'(BlockBeats),
-          node_slot: 1'b0,
           store: 1'b0,
           fua: 1'b0,
           row: block.row,

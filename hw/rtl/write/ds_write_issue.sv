@@ -29,6 +29,7 @@ module ds_write_issue
     input  logic       request_ready_i,
     input  ssd_done_t  done_i,
     output ring_ptr_t  stored_o,
+    output logic       gave_up_o,
     output logic       awaits_commit_o,
     output logic       moving_o
 );
@@ -55,6 +56,7 @@ module ds_write_issue
   assign unstored = issued_q - stored_o;
   assign sent = request_o.valid && request_ready_i;
   assign completed = wrote_for(done_i, ForHost);
+  assign gave_up_o = completed && done_i.failed;
   assign moving_o = request_o.valid || passes_q;
 
   ds_ram #(

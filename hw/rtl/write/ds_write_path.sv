@@ -28,6 +28,8 @@ module ds_write_path
     output probe_req_t        probe_req_o,
     input  probe_rsp_t        probe_rsp_i,
     // Metadata.
+    output lookup_req_t       lookup_req_o,
+    input  lookup_rsp_t       lookup_rsp_i,
     output append_req_t       append_req_o,
     input  append_rsp_t       append_rsp_i,
     output retire_req_t       retire_req_o,
@@ -54,7 +56,6 @@ module ds_write_path
   assign flushes = events_t'(synced_o.valid && sync_req_i.update_ready) << Flushes;
   assign activity_o = staging | writing |
       activity_t'{events: flushes, moving: checking, busy: checking};
-  assign stage_req[JournalStream] = '0;
 
   ds_store_stage u_stores (
       .clk_i,
@@ -73,7 +74,7 @@ module ds_write_path
       .clk_i,
       .rst_ni,
       .control_i,
-      .urgent_i(flush_rsp_i.awaits_blocks || control_i.drain),
+      .awaited_i(flush_rsp_i.awaits_blocks),
       .activity_o(writing),
       .empty_o,
       .admission_i(admission),
@@ -83,12 +84,14 @@ module ds_write_path
       .ring_rsp_o,
       .seal_req_o,
       .seal_rsp_i,
+      .lookup_req_o,
+      .lookup_rsp_i,
       .append_req_o,
       .append_rsp_i,
       .retire_req_o,
       .retire_rsp_i,
-      .ssd_req_o(stage_req[HomeStream]),
-      .ssd_rsp_i(stage_rsp[HomeStream])
+      .ssd_req_o(stage_req),
+      .ssd_rsp_i(stage_rsp)
   );
   ds_write_stage u_stage (
       .clk_i,

@@ -1,5 +1,6 @@
 // Job: take blocks through the ring. Its pointers, each behind the one before: admitted, sealed
-// (done for the host), committed (may be overwritten), issued, stored (on the SSD), retired (free).
+// (done for the host), closed (in a batch), journaled, committed (may be overwritten), issued, stored
+// (on the SSD), retired (free).
 module ds_write_ring
   import ds_counters_pkg::*;
   import ds_common_pkg::*;
@@ -13,7 +14,7 @@ module ds_write_ring
     input  logic           clk_i,
     input  logic           rst_ni,
     input  write_control_t control_i,
-    input  logic           urgent_i,  // Someone waits for the committed blocks.
+    input  logic           awaited_i,  // A Flush waits for the blocks.
     output activity_t      activity_o,
     output logic           empty_o,
     input  admission_t     admission_i,
@@ -23,20 +24,22 @@ module ds_write_ring
     output ring_rsp_t      ring_rsp_o,
     output seal_req_t      seal_req_o,
     input  seal_rsp_t      seal_rsp_i,
+    output lookup_req_t    lookup_req_o,
+    input  lookup_rsp_t    lookup_rsp_i,
     output append_req_t    append_req_o,
     input  append_rsp_t    append_rsp_i,
     output retire_req_t    retire_req_o,
     input  retire_rsp_t    retire_rsp_i,
-    output ssd_req_t       ssd_req_o,
-    input  ssd_rsp_t       ssd_rsp_i
+    output ssd_req_t       ssd_req_o[StageStreams],
+    input  ssd_rsp_t       ssd_rsp_i[StageStreams]
 );
-  ring_ptr_t admitted, sealed, retired, distance, found_distance;
+  ring_ptr_t admitted, sealed, judged, retired, distance, found_distance, limit_q;
   sealed_t result;
-  slot_id_t mark_slot;
+  slot_id_t mark_slot, journal_slot;
   events_t events;
   logic find, answered, finding_for_read, add, mark, mark_skip;
   logic admitting, issuing, superseded, starved, awaits_commit, held, urgent_q, paused_q, moving;
-  logic outside_fence_q, fenced;
+  logic outside_fence_q, fenced, overwrites, unjudged, judging, journaling;
 
   assign result = seal_rsp_i.sealed;
   assign retired = retire_rsp_i.retired;
@@ -44,17 +47,17 @@ module ds_write_ring
   assign fenced = control_i.fenced && !outside_fence_q;
   assign held = control_i.paused || append_rsp_i.paused;
   assign empty_o = admitted == retired;
-  assign append_req_o.ssd_has_reads = ring_req_i.open_reads != '0;
+  assign append_req_o.batch = limit_q >> 2;
   assign retire_req_o.hold = finding_for_read ||
       (ring_req_i.pinned && ring_req_i.pinned_slot == slot_id_t'(retired));
-  assign moving = admitting || issuing || finding_for_read;
+  assign moving = admitting || judging || journaling || issuing || finding_for_read;
   assign activity_o = '{events: events, moving: moving, busy: moving || seal_req_o.job.valid};
 
   ds_write_admission u_admission (
       .clk_i,
       .rst_ni,
       .paused_i(paused_q || fenced),
-      .use_dram_i(control_i.use_dram),
+      .limit_i(limit_q),
       .admission_i,
       .block_ready_o(io_rsp_o.block_ready),
       .job_o(seal_req_o.job),
@@ -101,6 +104,41 @@ module ds_write_ring
       .add_void_i(result.error),
       .add_distance_i(distance)
   );
+  ds_overwrites u_overwrites (
+      .clk_i,
+      .rst_ni,
+      .may_tear_i(control_i.may_tear),
+      .admitted_i(admitted),
+      .sealed_i(sealed),
+      .add_i(add),
+      .add_block_i(result.block),
+      .add_follows_i(distance != '0),
+      .lookup_req_o,
+      .lookup_rsp_i,
+      .judged_o(judged),
+      .slot_i(journal_slot),
+      .overwrites_o(overwrites),
+      .backed_up_o(unjudged),
+      .moving_o(judging)
+  );
+  ds_write_journal u_journal (
+      .clk_i,
+      .rst_ni,
+      .control_i,
+      .awaited_i,
+      .sealed_i(sealed),
+      .judged_i(judged),
+      .closed_i(append_rsp_i.closed),
+      .stored_i(retire_req_o.stored),
+      .safe_i(retire_rsp_i.safe),
+      .slot_o(journal_slot),
+      .overwrites_i(overwrites),
+      .request_o(ssd_req_o[JournalStream]),
+      .ssd_i(ssd_rsp_i[JournalStream]),
+      .journaled_o(retire_req_o.journaled),
+      .exposed_o(retire_req_o.exposed),
+      .moving_o(journaling)
+  );
   ds_write_issue u_issue (
       .clk_i,
       .rst_ni,
@@ -117,10 +155,11 @@ module ds_write_ring
       .retired_i(retired),
       .reads_i(ring_req_i.open_reads),
       .epoch_o(ring_rsp_o.epoch),
-      .request_o(ssd_req_o),
-      .request_ready_i(ssd_rsp_i.ready),
-      .done_i(ssd_rsp_i.done),
+      .request_o(ssd_req_o[HomeStream]),
+      .request_ready_i(ssd_rsp_i[HomeStream].ready),
+      .done_i(ssd_rsp_i[HomeStream].done),
       .stored_o(retire_req_o.stored),
+      .gave_up_o(retire_req_o.gave_up),
       .awaits_commit_o(awaits_commit),
       .moving_o(issuing)
   );
@@ -135,10 +174,14 @@ module ds_write_ring
   end
 
   always_ff @(posedge clk_i) begin
-    paused_q <= held || append_rsp_i.backed_up;
+    // RULE 14: the journal has room for two rings' worth, so no copy ever waits for a Flush.
+    automatic logic [13:0] slots = 14'(control_i.use_dram ? RingSlots : ChipRingSlots);
+    automatic logic [13:0] half = control_i.journal_blocks >> 1;
+    limit_q <= ring_ptr_t'(control_i.may_tear && half < slots ? half : slots);
+    paused_q <= held || append_rsp_i.backed_up || unjudged;
     outside_fence_q <= admission_i.block.valid && !io_rsp_o.block_ready &&
         admission_i.block.block - control_i.fence_first >= control_i.fence_count;
-    urgent_q <= starved || urgent_i;
+    urgent_q <= starved || awaited_i || control_i.drain;
 `ifndef SYNTHESIS
     if (rst_ni) begin
       never_overfull : assert (ring_ptr_t'(admitted - retired) <= ring_ptr_t'(RingSlots));

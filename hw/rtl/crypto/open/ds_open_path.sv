@@ -55,7 +55,7 @@ module ds_open_path
   logic unreadable;
   logic [Clients-1:0] plans, entries, opened_ready;
   logic rehash, forwarded, copied_ready, term_valid, sum_valid, sum_ready, slot_ready, slot_taken;
-  logic opening_done, beat_ready, arriving, opening, decrypts, takes_firmware_entry;
+  logic opening_done, beat_ready, arriving, opening, decrypts;
 
   for (genvar c = 0; c < Clients; c++) begin : g_client
     localparam logic [Clients-1:0] Ahead = Clients'(2 ** c - 1);
@@ -65,21 +65,16 @@ module ds_open_path
     assign opened_ready[c] = req_i[c].opened_ready;
     assign rsp_o[c] = '{
             plan_ready: (plans & Ahead) == '0,
-            entry_ready: c != ForFirmware || takes_firmware_entry,
+            entry_ready: c == ForHost || (!entries[ForHost] && (entries & Ahead) == '0),
             copied: forwarded && copied_client == c,
             opened: {opened.valid && opened.slot.client == c, opened[$bits(opened)-2:0]},
             trailer: trailer
         };
   end
 
-  // The host's and the tree's entries come from one port of the metadata block, long after their
-  // plans, and cannot wait. Firmware's may follow its plan at once, and must not catch up with it.
-  assign takes_firmware_entry = !entries[ForHost] && !entries[ForTree] && !plan_q.valid;
-  always_comb begin
-    entry = entries[ForHost] ? req_i[ForHost].entry :
-        entries[ForTree] ? req_i[ForTree].entry : req_i[ForFirmware].entry;
-    entry.valid = entries[ForHost] || entries[ForTree] || (entries[ForFirmware] && !plan_q.valid);
-  end
+  // The host's entries come straight from the metadata block, and cannot wait.
+  assign entry = entries[ForHost] ? req_i[ForHost].entry :
+      entries[ForTree] ? req_i[ForTree].entry : req_i[ForFirmware].entry;
   assign copy = req_i[ForFirmware].copy.valid ? req_i[ForFirmware].copy : req_i[ForHost].copy;
 
   always_ff @(posedge clk_i) begin
@@ -235,7 +230,6 @@ module ds_open_path
 `ifndef SYNTHESIS
   always_ff @(posedge clk_i) begin
     if (rst_ni) begin
-      no_entry_is_dropped : assert (!(entries[ForHost] && entries[ForTree]));
       // There is one trailer, and firmware opens one block at a time.
       if (plan_q.valid && is_short(plan_q.kind)) assert (plan_q.slot.client == ForFirmware);
     end

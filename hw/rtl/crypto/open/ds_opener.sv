@@ -132,10 +132,8 @@ module ds_opener
         opening_q.plan.valid <= 1'b1;
         if (opening_q.outcome == Good) begin
           // No tag covers a trailer's flags, so they must not be believed.
-          if (!is_entry(entry_q) ||
-              (short_block && (!entry_q.stored || entry_q.slot || entry_q.reserved != '0))) begin
-            opening_q.outcome <= Forged;
-          end
+          automatic entry_t bare = '{tag: entry_q.tag, stored: 1'b1, nonce: entry_q.nonce, default: '0};
+          if (short_block ? entry_q != bare : !is_entry(entry_q)) opening_q.outcome <= Forged;
           if (entry_q.lost && opening_q.plan.kind == KindData) opening_q.outcome <= Forged;
           if (unreadable_q && (entry_q.stored || short_block)) opening_q.outcome <= Unreadable;
         end

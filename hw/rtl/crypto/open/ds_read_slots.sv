@@ -39,7 +39,6 @@ module ds_read_slots
   read_plan_t plans[ReadPages];
   found_t found[ReadPages];
   ghash_t sums[ReadPages];
-  block_t fetch_blocks[FetchSlots+1];  // The host's slots are never fetched from here.
   logic [ReadPages-1:0] half_q;
   slot_ref_t part_q, complete_q, complete;
   ssd_req_t fetch_q;
@@ -108,14 +107,11 @@ module ds_read_slots
           fua: 1'b0,
           last: 1'b1,
           slot: entry_i.slot,
-          block: fetch_blocks[entry_page[3:0]] + 32'(entry_i.entry.slot)
+          block: entry_i.block
       };
     end
 
-    if (plan_i.valid) begin
-      plans[planned] <= plan_i;
-      if (plan_i.slot.client != ForHost) fetch_blocks[planned[3:0]] <= plan_i.ssd_block;
-    end
+    if (plan_i.valid) plans[planned] <= plan_i;
     if (!rst_ni) begin
       half_q           <= '0;
       ready_valid_o    <= 1'b0;

@@ -55,7 +55,7 @@ module ds_seal_path
             job_ready: job_ready[c],
             sealed: {offered, sealed[$bits(sealed)-2:0]},
             stored: wrote_for(store_rsp_i.done, client_e'(c)),
-            stored_id: store_rsp_i.done.slot.id
+            store_failed: store_rsp_i.done.failed
         };
 
     ds_stream_rules #(seal_job_t) u_job_rules (
@@ -115,7 +115,6 @@ module ds_seal_path
   );
   ds_fifo #(
       .T(ssd_req_t),
-      .Depth(LogSlots + CleanSlots),
       .NeverFull(1'b1)
   ) u_stores (
       .clk_i,

@@ -62,7 +62,6 @@ module ds_sealer
     logic        error;
     logic        from_host;
     logic        short_block;
-    logic        node_slot;
     logic        store;
     logic        fua;
     row_t        row;
@@ -184,7 +183,6 @@ module ds_sealer
             error: 1'b0,
             from_host: job_i.from_host,
             short_block: is_short(job_i.kind),
-            node_slot: job_i.node_slot,
             store: job_i.store,
             fua: job_i.fua,
             row: job_i.row,
@@ -292,15 +290,7 @@ module ds_sealer
           row: hashing.row,
           slot: hashing.slot,
           block: hashing.block,
-          entry: '{
-              tag: sum.sum,
-              reserved: '0,
-              lost: 1'b0,
-              zeros: 1'b0,
-              stored: 1'b1,
-              slot: hashing.node_slot,
-              nonce: hashing.nonce
-          }
+          entry: '{tag: sum.sum, stored: 1'b1, nonce: hashing.nonce, default: '0}
       };
       store_o <= '{
           valid: hashing.store,

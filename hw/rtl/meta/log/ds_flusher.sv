@@ -33,6 +33,7 @@ module ds_flusher
     input  logic          ended_i,
     output position_t     flushed_o,  // The host was told that all before this is durable.
     output position_t     owed_o,  // The log is to state this horizon.
+    output logic          owing_o,
     output logic          syncing_o,
     output logic          busy_o
 );
@@ -54,10 +55,10 @@ module ds_flusher
   logic [3:0] head_q;
   logic [1:0] quiet_q;
   logic asked_q, failed_q, spoiled_q, hopeless, tick_q, forced_q, settling;
-  logic logged_q, covered_q, owing_q, horizon_stored_q, horizon_durable_q, horizon_said_q;
+  logic logged_q, covered_q, horizon_stored_q, horizon_durable_q, horizon_said_q;
 
   assign hopeless = control_i.frozen || !control_i.running;
-  assign settling = owing_q && (quiet_q[1] || forced_q);
+  assign settling = owing_o && (quiet_q[1] || forced_q);
   assign hurry_o = state_q == Closing;
   assign urgent_o = logged_q || settling;
   assign wanted_o = (state_q == Storing && covered_q) ||
@@ -123,21 +124,21 @@ module ds_flusher
   always_ff @(posedge clk_i) begin : settle
     tick_q <= time_i[QuietBit];
     if (tick_q != time_i[QuietBit] && !quiet_q[1] && state_q == Idle) quiet_q <= quiet_q + 1'b1;
-    owing_q           <= durable_i.stated < owed_o;
+    owing_o           <= durable_i.stated < owed_o;
     horizon_stored_q  <= written_i.horizon >= owed_o;
     horizon_durable_q <= durable_i.horizon >= owed_o;
     horizon_said_q    <= last_stated_i >= owed_o;
     even_empty_o      <= settling && horizon_durable_q && !horizon_said_q && log_idle_i;
-    if (!owing_q) forced_q <= 1'b0;
+    if (!owing_o) forced_q <= 1'b0;
     if (state_q == Marking || (control_i.drain && state_q == Idle)) begin
       owed_o <= needed_i;
       if (owed_o[7:0] != needed_i[7:0]) quiet_q <= '0;
     end
     if (state_q == Marking && !asked_q) begin
-      {forced_q, owing_q}                    <= '1;
+      {forced_q, owing_o}                    <= '1;
       {horizon_stored_q, horizon_durable_q} <= '0;
     end
     if (step_i.restart) owed_o <= step_i.number;
-    if (!control_i.running || !rst_ni) {owed_o, owing_q, forced_q, quiet_q, even_empty_o} <= '0;
+    if (!control_i.running || !rst_ni) {owed_o, owing_o, forced_q, quiet_q, even_empty_o} <= '0;
   end
 endmodule

@@ -18,6 +18,7 @@ module ds_log
     input  append_req_t     append_req_i,
     output append_rsp_t     append_rsp_o,
     input  retire_req_t     ring_i,
+    input  ring_ptr_t       retired_i,
     output ring_ptr_t       safe_o,
     input  flush_req_t      flush_req_i,
     output flush_rsp_t      flush_rsp_o,
@@ -40,16 +41,16 @@ module ds_log
   sealed_t sealed;
   ram_write_t page_write;
   progress_t written, durable;
-  ring_ptr_t appended_q, closed, unstored_q;
+  ring_ptr_t appended_q, closed, unstored_q, retiring_slots_q;
   position_t head, needed, last_stated, flushed, owed;
   block_t mirror;
   slot_id_t slot;
   data_t page_data;
   logic [7:0] open_slots;
-  logic [31:0] past_limit, past_mark;
+  logic [31:0] past_limit, past_mark, retiring_q, retired_q;
   logic record_ready, hurry, even_empty, empty, blocking, idle, slot_available, tracking;
   logic urgent, wanted, flush_sent, flush_ended, committed_all, committing, syncing, flushing;
-  logic no_log, took_q, full_q, marked_q, trimming_q, running_dry_q;
+  logic owing, no_log, took_q, full_q, marked_q, trimming_q, running_dry_q;
 
   assign append = append_req_i.append;
   assign sealed = crypto_rsp_i.seal.sealed;
@@ -84,7 +85,9 @@ module ds_log
   assign status_o = '{
           places: '{
               head: head[31:0],
+              durable: durable.number[31:0],
               horizon: durable.horizon[31:0],
+              retired: retired_q,
               flushed: flushed[31:0],
               owed: owed[31:0],
               stated: durable.stated[31:0]
@@ -92,6 +95,7 @@ module ds_log
           full: full_q,
           marked: marked_q,
           busy: trimming_q || syncing,
+          synced: !trimming_q && !syncing && !owing,
           settled: idle && empty && written.number[7:0] == head[7:0] && committed_all && !trimming_q
       };
   assign crypto_req_o = '{
@@ -206,6 +210,7 @@ module ds_log
       .ended_i(flush_ended),
       .flushed_o(flushed),
       .owed_o(owed),
+      .owing_o(owing),
       .syncing_o(syncing),
       .busy_o(flushing)
   );
@@ -218,6 +223,13 @@ module ds_log
     running_dry_q <= unstored_q <= ring_ptr_t'(RunningDry);
     took_q        <= append.valid && append_rsp_o.ready;
     if (took_q) appended_q <= appended_q + 1'b1;
+    // RULE 8: the tail moves only past records that are in the tree.
+    if (reached(retired_i, retiring_slots_q)) begin
+      retired_q        <= retiring_q;
+      retiring_q       <= durable.horizon[31:0];
+      retiring_slots_q <= ring_i.stored;
+    end
+    if (step_i.log.restart) {retired_q, retiring_q} <= {2{step_i.log.number[31:0]}};
     if (record_ready) trimming_q <= 1'b0;
     if (step_i.log.trim) trimming_q <= 1'b1;
 `ifndef SYNTHESIS
@@ -226,11 +238,12 @@ module ds_log
     end
 `endif
     if (!rst_ni) begin
-      full_q     <= 1'b0;
-      marked_q   <= 1'b0;
-      trimming_q <= 1'b0;
-      took_q     <= 1'b0;
-      appended_q <= '0;
+      full_q           <= 1'b0;
+      marked_q         <= 1'b0;
+      trimming_q       <= 1'b0;
+      took_q           <= 1'b0;
+      appended_q       <= '0;
+      retiring_slots_q <= '0;
     end
   end
 endmodule

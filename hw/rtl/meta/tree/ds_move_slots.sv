@@ -3,6 +3,7 @@
 // Latency: one cycle.
 // Backpressure: the table's start waits for the walker's. Ends are handed out in order.
 module ds_move_slots
+  import ds_format_pkg::*;
   import ds_meta_pkg::*;
   import ds_tree_pkg::*;
 #(

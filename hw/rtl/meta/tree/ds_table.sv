@@ -181,7 +181,7 @@ module ds_table
       .job_i(jobs),
       .job_ready_o(job_ready),
       .landed_i(landed),
-      .forget_i(state_q == Deciding && stale && !was_read_q),
+      .forget_i(state_q == Deciding && stale),
       .read_o(host_req_o.read),
       .read_ready_i(host_rsp_i.read_ready),
       .beat_i(host_rsp_i.beat),
@@ -196,6 +196,7 @@ module ds_table
   ds_table_states u_states (
       .clk_i,
       .rst_ni,
+      .off_i,
       .job_i(current_q),
       .load_i(takes_new && placed.job.ticket.valid && was_read),
       .states_i(states),
@@ -338,7 +339,7 @@ module ds_table
           else make_room();
           default:
           if (!present_q) make_room();
-          else if (job.ticket.dirties && dirty_q && cleaning && !control_i.frozen) park(ForLine);
+          else if (job.ticket.dirties && dirty_q && cleaning) park(ForLine);
           else answer(AtTable, Good);
         endcase
       end

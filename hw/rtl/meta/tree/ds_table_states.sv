@@ -8,6 +8,7 @@ module ds_table_states
 (
     input  logic        clk_i,
     input  logic        rst_ni,
+    input  logic        off_i,
     input  placed_job_t job_i,  // The one in hand.
     // A new job's beat.
     input  logic        load_i,
@@ -27,12 +28,12 @@ module ds_table_states
     output logic [7:0]  landed_o,
     output logic        busy_o
 );
-  // The number of the last write to each group of beats. An old one can only cost another read.
+  // The number of the last write to each group of eight lines. An old one can only cost another read.
   logic [7:0] stamps[64], written_q, landed_before_q;
   logic [5:0] group, loaded_group_q;
   line_word_t [3:0] words_q;
 
-  assign group = job_i.line[7:2];
+  assign group = job_i.line[8:3];
   assign word_o = words_q[job_i.line[1:0]];
   assign write_ready_o = !write_o.valid;
   assign busy_o = written_q != landed_o;
@@ -61,6 +62,7 @@ module ds_table_states
       if (in_beat_i) words_q[job_i.line[1:0]] <= word_i;
       else if (group == loaded_group_q || clears) stale_o <= 1'b1;
     end
+    if (off_i) stale_o <= 1'b1;
     if (acknowledged_i) landed_o <= landed_o + 1'b1;
     if (!rst_ni) begin
       write_o.valid <= 1'b0;

@@ -382,7 +382,7 @@ module ds_tree
     events[LeafCacheMisses]  = (miss && is_leaf) || table_miss;
     events[InnerCacheMisses] = miss && !is_leaf;
     events[MetadataWrites]   = crypto_req_o.seal.job.valid && crypto_rsp_i.seal.job_ready;
-    events[StallMetadata]    = waiting || table_waiting;
+    events[StallMetadata]    = waiting || table_waiting || !fetches_idle;
   end
 
   always_ff @(posedge clk_i) begin
