@@ -4,7 +4,8 @@ FIRMWARE_SOURCES := $(FIRMWARE)/start.S $(sort $(wildcard $(FIRMWARE)/*.c $(FIRM
 FIRMWARE_HEADERS := $(wildcard $(FIRMWARE)/*/*.h)
 FIRMWARE_OBJECTS := $(patsubst $(FIRMWARE)/%,$(BUILD)/riscv/%.o,$(FIRMWARE_SOURCES))
 # The RAM is 128 KiB, so only what runs for each block or record is built for speed.
-FIRMWARE_HOT := base/words hal/background engine/engine metadata/% parse/log_block host/transfer
+FIRMWARE_HOT := base/words hal/background engine/engine engine/log metadata/tree metadata/replay \
+	metadata/log_survey metadata/loader metadata/zeroing parse/log_block host/transfer
 FIRMWARE_OPTIONS ?= $(if $(filter $(FIRMWARE_HOT),$(basename $*)),-O2,-Os) -flto -Werror
 FIRMWARE_CFLAGS = -march=rv32im -mabi=ilp32 -mstrict-align -std=gnu11 -g -ffreestanding \
 	-fno-tree-loop-distribute-patterns -fno-strict-aliasing --param=min-pagesize=0 \

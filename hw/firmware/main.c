@@ -7,10 +7,10 @@
 //   libc/      what the compiler itself calls
 //   parse/     checks what is read from the SSD; with base/, it needs no hardware
 //   hal/       registers, waiting, the bridges' buses and the console
-//   engine/    the data path's key, modes and single blocks
+//   engine/    the data path's key, modes, log and single blocks
 //   ssd/       the NVMe host that the SSD sees
-//   metadata/  the tree, its cache, checkpoints and replay
-//   volume/    format, unlock, lock and trim
+//   metadata/  the tree and its table, superblocks, checkpoints and replay
+//   volume/    format, unlock, migration, lock and trim
 //   host/      the NVMe controller that the host sees
 //
 // News goes up as return values, and as state that the layer above reads.
@@ -33,7 +33,7 @@ static const duty_t DUTIES[] = {
     {rows_collect, EVENT(COMMAND), .timed = true},
     {meanwhile_run, 0, .timed = true},
     {supervisor_run, SUPERVISOR_EVENTS, .timed = true},
-    {tree_clear_fault, EVENT(TREE_FAULT), .timed = false},
+    {tree_clear_fault, EVENT(TREE_FAULT) | EVENT(UNWRITABLE), .timed = false},
     {0},
 };
 
@@ -43,6 +43,7 @@ int main(void) {
   volume_power_on();
   for (;;) {
     if (happened(CONTROLLER_EVENTS)) controller_run();
+    controller_place_table();
     // This lets go of a lost SSD, so it comes before the search for the next.
     uint32_t volume_events = volume_maintain(controller_expects_io());
     events_follow_volume();

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from dshield import toolchain
-from dshield.image import Layout
+from dshield.format.layout import Format1Layout, Layout
 
 FIRMWARE = toolchain.source_root() / "hw/firmware"
 ROUNDS = 300_000
@@ -33,7 +33,7 @@ def parsers(tmp_path_factory):
 @pytest.mark.parametrize("seed", [1, 2])
 def test_what_a_parser_accepts_is_safe_to_use(parsers, seed):
     accepted = dict(parsers("fuzz", seed, ROUNDS))
-    assert set(accepted) == {"layout", "superblock", "log", "drive"}
+    assert set(accepted) == {"layout", "superblock", "log", "old_log", "drive"}
     for count in accepted.values():
         assert 0.02 * ROUNDS < int(count) < 0.9 * ROUNDS
 
@@ -41,8 +41,10 @@ def test_what_a_parser_accepts_is_safe_to_use(parsers, seed):
 def test_the_layout_is_the_python_readers(parsers):
     draw = random.Random(1)
     sizes = [8192, 2**32 - 256, *(int(2 ** draw.uniform(13, 31.99)) for _ in range(2000))]
-    for size, printed in zip(sizes, parsers("layout", *sizes), strict=True):
-        layout = Layout(size)
-        starts = [layout.node_block(level, 0, 0) for level in range(1, layout.levels + 1)]
-        expected = [layout.log_blocks, layout.data_start, layout.data_blocks, *starts]
+    layouts = [kind(size) for size in sizes for kind in (Layout, Format1Layout)]
+    for layout, printed in zip(layouts, parsers("layout", *sizes), strict=True):
+        expected = [layout.log_blocks, layout.data_start, layout.data_blocks]
+        expected += [layout.journal_blocks, layout.spare_blocks]
+        for level, mirror in enumerate(layout.mirror_starts, 1):
+            expected += [layout.node_block(level, 0, 1), mirror]
         assert list(map(int, printed)) == expected

@@ -201,7 +201,7 @@ SCENARIO(one_bad_range_stops_a_whole_dataset_command) {
   CHECK(zeros == ".000..0.");
 }
 
-using Range = std::array<u64, 3>;  // first leaf, leaves, kind
+using Range = std::array<u64, 3>;  // first block, blocks, kind
 
 std::vector<Range> stored_ranges(Machine& machine) {
   constexpr u8 kStoredRanges = 0xCE;
@@ -210,8 +210,7 @@ std::vector<Range> stored_ranges(Machine& machine) {
   CHECK_EQUAL(load<u64>(page), machine.layout.data_blocks);
   std::vector<Range> ranges;
   for (u64 at = 16; ranges.size() < load<u32>(page, 8); at += 16) {
-    ranges.push_back({load<u64>(page, at) / Layout::kFanOut,
-                      load<u32>(page, at + 8) / Layout::kFanOut, load<u32>(page, at + 12)});
+    ranges.push_back({load<u64>(page, at), load<u32>(page, at + 8), load<u32>(page, at + 12)});
   }
   return ranges;
 }
@@ -219,12 +218,13 @@ std::vector<Range> stored_ranges(Machine& machine) {
 SCENARIO(stored_ranges_names_bad_nodes_and_heals_those_that_are_cached) {
   test.options.drive_size = 32 * kMiB;
   Machine machine(lean(test.options));
-  machine.open({130, 260, 1300, 2600});
+  machine.open({255, 256, 260, 1300, 2600});
   machine.io.execute({.kind = Io::kRead, .block = 1300});
   machine.io.execute({.kind = Io::kWrite, .block = 3900});
   for (const u64 leaf : {10, 20}) flip_bit(machine, machine.layout.node_block(1, leaf, 0));
   CHECK(stored_ranges(machine) ==
-        (std::vector<Range>{{1, 2, 1}, {10, 1, 1}, {20, 1, 2}, {30, 1, 1}}));
+        (std::vector<Range>{{255, 2, 1}, {260, 1, 1}, {1300, 1, 1}, {2560, 128, 2}, {3900, 1, 1}}));
+  CHECK_EQUAL(machine.control.status().mended, 1);
   machine.lock();
   machine.io.check(1300, CheckpointReader(machine.medium, machine.volume).read(0, 1300));
 }
@@ -265,21 +265,6 @@ SCENARIO(an_unreadable_superblock_is_repaired_from_the_other) {
   machine.io.verify_all();
 }
 
-SCENARIO(recovery_applies_a_write_below_a_damaged_node) {
-  Machine machine(lean(test.options));
-  machine.open({0, 1});
-  machine.io.execute({.kind = Io::kWrite, .block = 0, .fua = true});
-  machine.power_cut();
-  flip_bit(machine, machine.layout.node_block(2, 0, 0));
-  machine.boot();
-  machine.unlock();
-  machine.io.execute({.kind = Io::kRead, .block = 0});
-  machine.io.tolerate_errors = true;
-  CHECK_EQUAL(machine.io.execute({.kind = Io::kRead, .block = 1}), vendor::kNotAuthentic);
-  CHECK_EQUAL(machine.io.execute({.kind = Io::kRead, .block = 999}), vendor::kNotAuthentic);
-  CHECK_EQUAL(machine.io.execute({.kind = Io::kRead, .block = 99999}), nvme::kSuccess);
-}
-
 SCENARIO(a_parent_that_goes_bad_under_a_dirty_leaf_costs_no_write) {
   constexpr u64 kInnerNode = Layout::kFanOut * Layout::kFanOut, kLeafOffset = Layout::kFanOut;
   test.options.drive_size = 512 * kGiB;
@@ -290,11 +275,8 @@ SCENARIO(a_parent_that_goes_bad_under_a_dirty_leaf_costs_no_write) {
   machine.io.run(8, each_block(Io::kRead, block_range(kInnerNode + kLeafOffset, 120, kInnerNode)));
   CHECK_EQUAL(machine.control.counter("metadata_writes"), 0);
   flip_bit(machine, machine.layout.node_block(2, 0, 0));
-  CHECK_EQUAL(machine.control.checkpoint(), vendor::kSsdFailed);
-  CHECK_EQUAL(machine.control.status().state, CardState::kReadOnly);
-  CHECK_EQUAL(machine.control.lock(), vendor::kSsdFailed);
-  machine.unlock();
-  machine.io.execute({.kind = Io::kRead, .block = 1});
+  CHECK_EQUAL(machine.control.checkpoint(), nvme::kSuccess);
+  lock_and_check_drive(machine);
 }
 
 SCENARIO(a_controller_reset_gives_a_failed_ssd_another_chance) {

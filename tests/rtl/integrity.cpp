@@ -103,7 +103,9 @@ SCENARIO(a_damaged_node_loses_its_range_until_that_is_trimmed) {
     const u64 range = level == 1 ? 128 : 128 * 128;
     Machine machine(test.options);
     machine.prefill({range - 1, range, range + 9, 2 * range});
-    flip_a_bit(machine, machine.layout.node_block(level, 1, 0));
+    for (unsigned copy = 0; copy < machine.layout.copies(level); ++copy) {
+      flip_a_bit(machine, machine.layout.node_block(level, 1, 0, copy));
+    }
     machine.boot();
     machine.unlock();
     expect_not_authentic(machine, range);
@@ -126,13 +128,14 @@ SCENARIO(a_parent_damaged_before_a_checkpoint_needs_it_turns_the_volume_read_onl
   machine.io.execute({.kind = Io::kWrite, .block = 1, .fua = true});
   // Unwritten leaves take no cache line, so this evicts the written leaf's parent and not the leaf.
   machine.io.run(8, each_block(Io::kRead, block_range(kInnerRange + 128, 199, kInnerRange)));
-  for (const unsigned slot : {0, 1}) flip_a_bit(machine, machine.layout.node_block(2, 0, slot));
+  for (const unsigned copy : {0, 1}) flip_a_bit(machine, machine.layout.node_block(2, 0, 0, copy));
   CHECK(machine.control.checkpoint() != nvme::kSuccess);
   CHECK_EQUAL(machine.control.status().state, CardState::kReadOnly);
 
   machine.control.lock();
+  CHECK_EQUAL(machine.control.recover(machine.volume), vendor::kDamaged);
+  machine.volume.accept_rollback = true;
   machine.unlock();
-  CHECK_EQUAL(machine.control.status().state, CardState::kUnlocked);
   expect_not_authentic(machine, 0);
   machine.io.run(2, each_block(Io::kRead, {1, kInnerRange}));
 }

@@ -125,24 +125,5 @@ SCENARIO(checkpoint_under_load) {
   interrupt_load(test, [](Machine& machine) { CHECK_EQUAL(machine.control.checkpoint(), 0); });
 }
 
-// Each FUA write at depth 1 takes a log block of its own.
-SLOW_SCENARIO(the_log_wraps) {
-  test.options.drive_size = 64 * kMiB;
-  Machine machine(test.options);
-  machine.open();
-  const u64 before = machine.control.counter("checkpoints");
-  const Mix mix{.ios = 2 * machine.layout.log_blocks + 100,
-                .max_blocks = 1,
-                .reads = 0,
-                .flushes = 0,
-                .fua_percent = 100};
-  machine.io.run(1, random_io(machine, mix));
-  CHECK(machine.control.counter("checkpoints") >= before + 2);
-  machine.power_cut();
-  machine.boot();
-  machine.unlock();
-  lock_and_check_drive(machine);
-}
-
 }  // namespace
 }  // namespace ds

@@ -78,6 +78,7 @@ enum {
   VENDOR_DEALLOCATE = 0xCC,
   VENDOR_STORED_RANGES = 0xCE,
   VENDOR_OVERWRITE = 0xD0,
+  VENDOR_SYNC = 0xD4,
   VENDOR_LARGE_SECTORS = 0xD8,
 };
 // I/O commands, which the hardware executes while secure memory is open.
@@ -163,6 +164,7 @@ typedef enum {
   STATUS_FORK = STATUS_DNR | 0x70A,
   STATUS_LAB_MISMATCH = STATUS_DNR | 0x70B,
   STATUS_OUT_OF_REACH = STATUS_DNR | 0x70C,
+  STATUS_DAMAGE = STATUS_DNR | 0x70D,
 
   // Not a status: the command keeps its row, and is completed later.
   STATUS_DEFERRED = 0x8000,

@@ -11,6 +11,7 @@
 enum { PAGE_BYTES = 4096, PAGE_WORDS = PAGE_BYTES / 4 };
 
 static inline uint32_t min_u32(uint32_t a, uint32_t b) { return a < b ? a : b; }
+static inline uint32_t max_u32(uint32_t a, uint32_t b) { return a > b ? a : b; }
 static inline uint32_t low_half(uint64_t value) { return (uint32_t)value; }
 static inline uint32_t high_half(uint64_t value) { return (uint32_t)(value >> 32); }
 static inline uint64_t join_halves(uint32_t low, uint32_t high) {

@@ -5,22 +5,34 @@
 
 // The longest wait with no progress: more than the supervisor needs to give up on an SSD.
 #define ENGINE_TIME SECONDS(130)
+#define FAULTS (EVENT(TREE_FAULT) | EVENT(UNWRITABLE))
 #define HOLDS (HOLD_READS | HOLD_WRITES | MASK(ENGINE__PAUSE_RANGE))
 
 static uint32_t mode;          // The `engine` register.
 static uint32_t lab_switches;  // The part of it that weakens a lab build.
 static status_t refusal;
 static deadline_t held_since;
-static bool aborting, turning_away, operation_pending, stopping, ssd_lost;
+static bool aborting, turning_away, operation_pending, stopping, ssd_lost, parked;
 
 static void set_mode(uint32_t value) {
   if (!(mode & HOLDS)) held_since = after(0);
-  REG(engine) = mode = value;
+  mode = value;
+  REG(engine) = mode | (parked ? HOLD_READS | MASK(ENGINE__PAUSE_WRITES) : 0);
 }
 
 bool engine_running(void) { return mode & MASK(ENGINE__RUN); }
 bool engine_uses_dram(void) { return mode & MASK(ENGINE__USE_DRAM); }
 bool engine_frozen(void) { return mode & MASK(ENGINE__FROZEN); }
+bool engine_has_log(void) { return !DS_LAB || !(lab_switches & MASK(ENGINE__NO_LOG)); }
+bool engine_uses_journal(void) { return mode & MASK(ENGINE__MAY_TEAR); }
+bool engine_tree_is_off(void) { return mode & MASK(ENGINE__TREE_OFF); }
+
+static void set_bit(uint32_t bit, bool on) { set_mode(on ? mode | bit : mode & ~bit); }
+
+void engine_use_journal(bool on) { set_bit(MASK(ENGINE__MAY_TEAR), on && engine_has_log()); }
+void engine_switch_tree(bool on) { set_bit(MASK(ENGINE__TREE_OFF), !on); }
+void engine_hold_tree(bool on) { set_bit(MASK(ENGINE__HOLD_TREE), on); }
+void engine_drain_log(bool on) { set_bit(MASK(ENGINE__DRAIN), on); }
 
 static void apply_refusals(void) {
   status_t reads = refusal;
@@ -50,7 +62,7 @@ void engine_freeze(void) {
   if (!engine_running()) return;
   set_mode(mode | MASK(ENGINE__FROZEN));
   // A fault that froze the engine stays raised.
-  background_ignore(EVENT(TREE_FAULT));
+  background_ignore(FAULTS);
   apply_refusals();
 }
 
@@ -62,8 +74,20 @@ void engine_lose_ssd(void) {
 void engine_open_memory(void) { set_mode(mode | PUT(ENGINE__MEMORY_OPEN, engine_uses_dram())); }
 
 void engine_use_hmb(bool in_use) {
-  set_mode((mode & ~MASK(ENGINE__HMB_IN_USE)) | PUT(ENGINE__HMB_IN_USE, in_use));
+  set_bit(MASK(ENGINE__HMB_IN_USE), in_use);
   if (!in_use) clear_events(EVENT(HMB_LOST));
+}
+
+void engine_lose_hmb(void) { REG(hmb_map) = MASK(HMB_MAP__LOSE); }
+
+void engine_park(bool on) {
+  parked = on;
+  set_mode(mode);
+}
+
+void engine_set_range(extent_t range) {
+  REG(range_first) = range.first;
+  REG(range_count) = range.end - range.first;
 }
 
 uint32_t engine_hold(uint32_t holds) {
@@ -77,8 +101,7 @@ void engine_release(uint32_t held_before) { set_mode((mode & ~HOLDS) | held_befo
 void engine_hold_only(extent_t range) {
   // The hardware must not compare a block with half of the old range and half of the new.
   engine_hold(MASK(ENGINE__PAUSE_WRITES));
-  REG(trim_block) = range.first;
-  REG(trim_count) = range.end - range.first;
+  engine_set_range(range);
   engine_release(MASK(ENGINE__PAUSE_RANGE));
 }
 
@@ -116,7 +139,24 @@ bool engine_await_operation(uint32_t idle_event, bool writes) {
   operation_pending = true;
   bool done = await(idle_event, writes);
   operation_pending = false;
+  if (!engine_frozen()) background_ignore(0);
   return done;
+}
+
+void engine_put_off_faults(void) { background_ignore(FAULTS); }
+
+bool engine_await_clear(const volatile uint32_t* word, uint32_t bits) {
+  deadline_t started = after(0);
+  while (*word & bits) {
+    if (engine_frozen() || expired(started + ENGINE_TIME)) return false;
+    doze(0, next_look(started));
+  }
+  return true;
+}
+
+bool engine_await_stillness(void) {
+  return await(EVENT(READS_DRAINED), false) && await(EVENT(SCAN_IDLE), false) &&
+         await(EVENT(ENGINE_QUIET), false);
 }
 
 bool engine_operation_pending(void) { return operation_pending; }
@@ -152,14 +192,27 @@ static uint32_t switches_of(uint32_t rung) {
   }
 }
 
-void engine_configure(const layout_t* layout, uint32_t rung, bool may_tear) {
+void engine_set_rung(uint32_t rung) {
   lab_switches = switches_of(rung);
-  set_mode(mode | lab_switches | PUT(ENGINE__MAY_TEAR, may_tear));
+  set_mode(mode | lab_switches);
+}
+
+void engine_set_layout(const layout_t* layout) {
   REG(data_blocks) = layout->data_blocks;
   REG(data_start) = layout->data_start;
-  copy_words(&REG(level_start), layout->level_start, MAX_LEVELS);
+  for (uint32_t row = 0; row < MAX_LEVELS; row++) {
+    REG(level_start[row]) = layout->level_start[row];
+    REG(mirror_start[row]) = layout->mirror_start[row];
+    REG(slot_distance[row]) = layout_slot_distance(layout, row + 1);
+  }
   REG(top_level) = layout->top_level;
-  REG(log_start) = LOG_START;
+  REG(interleaved) = (layout->flags & LAYOUT_INTERLEAVED) != 0;
+  REG(spare_start) = layout->spare_start;
+  REG(spare_blocks) = layout->spare_blocks;
+  REG(journal_start) = layout->journal_start;
+  REG(journal_blocks) = layout->journal_blocks;
+  REG(log_start[0]) = layout->log_start[0];
+  REG(log_start[1]) = layout->log_start[1];
   REG(log_blocks) = layout->log_blocks;
 }
 
@@ -183,13 +236,16 @@ status_t engine_stopping(void) { return stopping ? refusal : STATUS_OK; }
 
 void engine_stop(void) {
   stopping = true;
+  // The table's memory may be gone.
+  if (parked) engine_lose_hmb();
+  parked = false;
   if (!refusal) engine_refuse(ssd_lost ? STATUS_INTERNAL_ERROR : STATUS_NOT_READY);
   engine_release(0);
   // Only a tree that works can answer the lookups that are still waiting.
   if (engine_frozen()) set_mode(mode | MASK(ENGINE__TREE_OFF));
   await_end_of_io();
   set_mode(mode | MASK(ENGINE__FROZEN) | MASK(ENGINE__TREE_OFF));
-  background_ignore(EVENT(TREE_FAULT));
+  background_ignore(FAULTS);
   await_end_of_io();
   deadline_t deadline = after(ENGINE_TIME);
   while (!happened(EVENT(ENGINE_QUIET)) && !expired(deadline)) doze(EVENT(ENGINE_QUIET), deadline);
@@ -197,7 +253,7 @@ void engine_stop(void) {
   background_ignore(0);
   lab_switches = 0;
   stopping = ssd_lost = false;
-  clear_events(EVENT(HMB_LOST));
+  clear_events(EVENT(HMB_LOST) | EVENT(READ_MIRROR));
 }
 
 void engine_write_entry(const entry_t* entry) {
@@ -225,6 +281,11 @@ static block_outcome_t run_block(block_t block, uint32_t action) {
 }
 
 block_outcome_t engine_open(block_t block) { return run_block(block, 0); }
+
+block_outcome_t engine_open_with(block_t block, const entry_t* entry) {
+  engine_write_entry(entry);
+  return engine_open(block);
+}
 
 block_outcome_t engine_check(block_t block, const entry_t* entry) {
   engine_write_entry(entry);
@@ -254,42 +315,4 @@ bool engine_loop_back(uint32_t position, uint32_t action, block_outcome_t expect
   sleep_until(EVENT(BLOCK_IDLE), after(MILLISECONDS(1)));
   memory_barrier();
   return happened(EVENT(BLOCK_IDLE)) && GET(BLOCK__OUTCOME, REG(block)) == expected;
-}
-
-void engine_restart_log(const log_position_t* head, uint32_t log_blocks) {
-  REG(log_sequence[0]) = low_half(head->number);
-  REG(log_sequence[1]) = high_half(head->number);
-  REG(log_index) = (uint32_t)(head->number % log_blocks);
-  copy_words(&REG(log_chain), head->chain, 4);
-  REG(log) = MASK(LOG__RESTART);
-}
-
-void engine_log_head(log_position_t* head) {
-  head->number = join_halves(REG(log_sequence[0]), REG(log_sequence[1]));
-  copy_words(head->chain, &REG(log_chain), 4);
-}
-
-static bool await_log(void) {
-  deadline_t started = after(0);
-  while (REG(log) & MASK(LOG__BUSY)) {
-    if (engine_frozen() || expired(started + ENGINE_TIME)) return false;
-    doze(0, next_look(started));
-  }
-  return true;
-}
-
-bool engine_log_trims(const extent_t* ranges, size_t count) {
-  if (lab_switches & MASK(ENGINE__NO_LOG)) return true;
-  // While the log drains, each record would get a block of its own.
-  uint32_t drain = mode & MASK(ENGINE__DRAIN);
-  set_mode(mode & ~drain);
-  bool taken = await_log();
-  for (size_t i = 0; i < count && taken; i++) {
-    REG(trim_block) = ranges[i].first;
-    REG(trim_count) = ranges[i].end - ranges[i].first;
-    REG(log) = MASK(LOG__TRIM);
-    taken = await_log();
-  }
-  set_mode(mode | drain);
-  return taken && engine_await(EVENT(WRITES_DRAINED));
 }

@@ -6,8 +6,9 @@
 #include "host/csts.h"
 #include "host/events.h"
 #include "host/features.h"
+#include "host/loan.h"
 #include "host/queues.h"
-#include "metadata/host_buffer.h"
+#include "host/table_memory.h"
 #include "ssd/control.h"
 #include "ssd/ssd.h"
 #include "ssd/start_up.h"
@@ -33,6 +34,7 @@ static void enable(uint32_t cc) {
   }
   route_interrupts();
   features_reset();
+  loan_await_renewal();
   csts_set(NVME_CSTS_RDY);
 
   uint32_t link = bus_link_status(BUS_ENDPOINT);
@@ -40,9 +42,8 @@ static void enable(uint32_t cc) {
   REG(shown_host_link) = link;
 }
 
-// With the queues off, this ends every command, and so all DMA.
+// With the queues off, this ends every command, and so all DMA but the table's.
 static void end_commands(void) {
-  hmb_revoke();
   engine_abort_io(true);
   events_reset();
   queues_drain();
@@ -53,6 +54,7 @@ static void reset(void) {
   end_commands();
   // RULE 9: the key stays, and every write that the host saw complete reaches the SSD.
   volume_drain(false);
+  table_memory_stop(false);
   clear_events(EVENT(HOST_STOPPED) | EVENT(BAD_DOORBELL));
   csts_set(0);
   ssd_try_again();
@@ -65,8 +67,16 @@ static void shut_down(void) {
   queues_close_all();
   end_commands();
   volume_drain(!ssd.asleep);
+  table_memory_stop(true);
   ssd_shut_down(deadline);
   csts_set(csts | NVME_CSTS_SHUT_DOWN);
+}
+
+void controller_place_table(void) {
+  loan_run();
+  table_memory_run();
+  // A host with I/O queues has had its chance to return the Host Memory Buffer.
+  if (table_memory_is_parked() && controller_expects_io()) table_memory_stop_waiting();
 }
 
 void controller_run(void) {

@@ -10,5 +10,7 @@ enum { SHUTDOWN_SECONDS = 60 };
 
 // Acts on CONTROLLER_EVENTS.
 void controller_run(void);
+// Follows what the host lends for the table, and takes back.
+void controller_place_table(void);
 // Whether I/O may arrive: there are I/O queues, and no reset or shutdown.
 bool controller_expects_io(void);

@@ -7,6 +7,7 @@
 #include "host/logs.h"
 #include "host/queues.h"
 #include "host/rows.h"
+#include "host/table_memory.h"
 #include "host/transfer.h"
 #include "host/vendor.h"
 #include "ssd/commands.h"
@@ -44,6 +45,7 @@ static status_t execute_admin(request_t* request) {
       request->result = 1;
       return STATUS_OK;
     default:
+      table_memory_stop_waiting();
       // RULE 11: the card knows a list of commands, and passes nothing on.
       return vendor_execute(command);
   }

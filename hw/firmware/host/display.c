@@ -10,7 +10,10 @@ static bool out_of_reach;
 uint32_t display_flags(void) {
   bool up = ssd_is_up();
   bool dram = engine_running() ? engine_uses_dram() : board_has_dram();
-  return (metadata.hmb_sets && !happened(EVENT(HMB_LOST)) ? FLAG_PRO : 0u) |
+  bool has_table = metadata.table_lines != 0 && !happened(EVENT(HMB_LOST));
+  return (has_table ? FLAG_PRO : 0u) | (engine_uses_journal() ? FLAG_JOURNAL : 0u) |
+         (metadata.superblock.flags & SUPERBLOCK_MIGRATED ? FLAG_MIGRATED : 0u) |
+         (layout_lacks_mirrors(&metadata.superblock.layout) ? FLAG_LACKS_MIRRORS : 0u) |
          (volume.opened.after_crash ? FLAG_AFTER_CRASH : 0u) |
          (volume.opened.repaired ? FLAG_REPAIRED : 0u) |
          (metadata.superblock.flags & SUPERBLOCK_NEEDS_ANCHOR ? FLAG_NEEDS_ANCHOR : 0u) |

@@ -1,5 +1,6 @@
 #include "host/error_log.h"
 
+#include "base/block_set.h"
 #include "hal/console.h"
 #include "host/transfer.h"
 
@@ -14,6 +15,7 @@ enum { ERROR_ENTRY_BYTES = 64 };
 
 static logged_error_t errors[ERROR_LOG_ENTRIES];
 static uint64_t error_count;
+static block_set_t bad_blocks;
 
 static void print_error(status_t status, uint32_t block) {
   // A flood of errors must leave room for what else the console has to say.
@@ -37,7 +39,10 @@ void error_log_add(const request_t* request, status_t status) {
   bool found_block =
       request->failure && (code == STATUS_BLOCK_NOT_AUTHENTIC || code == STATUS_READ_ERROR);
   uint64_t block = names_block ? join_halves(command->cdw10, command->cdw11) : 0;
-  if (found_block) block = request->bad_block;
+  if (found_block) {
+    block = request->bad_block;
+    block_set_add(&bad_blocks, request->bad_block);
+  }
 
   logged_error_t* error = &errors[low_half(error_count) % ERROR_LOG_ENTRIES];
   error->count = ++error_count;
@@ -52,6 +57,10 @@ void error_log_add(const request_t* request, status_t status) {
 }
 
 uint64_t error_log_count(void) { return error_count; }
+
+uint32_t error_log_bad_blocks(void) { return bad_blocks.count; }
+
+void error_log_forget_bad_blocks(void) { bad_blocks.count = 0; }
 
 uint32_t error_log_build(void) {
   uint8_t* entry = transfer_blank(ERROR_LOG_ENTRIES * ERROR_ENTRY_BYTES);

@@ -1,58 +1,48 @@
 #include "host/hmb.h"
 
+#include "ds_format.h"
 #include "engine/engine.h"
-#include "host/display.h"
+#include "host/table_memory.h"
 #include "host/transfer.h"
 #include "metadata/host_buffer.h"
-#include "volume/volume.h"
+#include "ssd/ssd.h"
 
-typedef struct {
-  uint64_t address;
-  uint32_t pages;
-  uint32_t reserved;
-} descriptor_t;
+enum { ENABLE = 1 << 0, MEMORY_RETURN = 1 << 1 };
 
-// As Get Features returns them.
-static uint32_t attributes[4];
+uint32_t hmb_preferred_pages(void) {
+  if (!ssd_is_up()) return HMB_CHUNKS << HMB_LARGEST_SHIFT;
+  // The tree's own share of the drive is more than the lines' states take.
+  uint32_t blocks = high_half(ssd.drive.blocks) ? UINT32_MAX : low_half(ssd.drive.blocks);
+  uint32_t blocks_in_mib = HMB_PAGES_PER_MIB * ENTRIES_PER_NODE;
+  return ((blocks - 1) / blocks_in_mib + 1) * HMB_PAGES_PER_MIB;
+}
 
 static status_t enable(const nvme_command_t* command) {
-  uint64_t list = join_halves(command->cdw13, command->cdw14);
-  uint32_t pages_left = command->cdw12, descriptors = command->cdw15, mib = 0;
-  if (hmb_is_granted()) return STATUS_SEQUENCE_ERROR;
-  if (list % sizeof(descriptor_t) || descriptors == 0) return STATUS_INVALID_FIELD;
-  for (uint32_t i = 0; i < min_u32(descriptors, HMB_MAX_DESCRIPTORS); i++) {
-    descriptor_t descriptor;
-    status_t status = transfer_read(list + i * sizeof descriptor, &descriptor, sizeof descriptor);
-    if (status) return status;
-    if (descriptor.address % PAGE_BYTES) return STATUS_INVALID_FIELD;
-    if (!within_reach(descriptor.address)) display_out_of_reach();
-    uint32_t pages = min_u32(descriptor.pages, pages_left);
-    mib = hmb_map(descriptor.address / PAGE_BYTES, pages, mib);
-    pages_left -= pages;
-  }
-  hmb_accept(mib);
-  // Moving in takes a checkpoint or a replay, which may be longer than Linux waits for a command.
-  volume.hmb_offered = true;
-  copy_words(attributes, &command->cdw12, COUNT_OF(attributes));
-  return STATUS_OK;
+  if (table_memory_buffer()) return STATUS_SEQUENCE_ERROR;
+  memory_list_t list = {.address = join_halves(command->cdw13, command->cdw14),
+                        .descriptors = command->cdw15,
+                        .pages = command->cdw12};
+  status_t status = memory_list_check(&list);
+  if (!status) table_memory_grant(&list, command->cdw11 & MEMORY_RETURN);
+  return status;
 }
 
 bool hmb_feature_is_quick(const nvme_command_t* command) {
-  bool in_use = metadata.hmb_sets != 0 && !happened(EVENT(HMB_LOST));
-  return !engine_running() || ((command->cdw11 & 1) && !in_use);
+  return (command->cdw11 & ENABLE) || !engine_running() || hmb_is_lent();
 }
 
 status_t hmb_set_feature(const nvme_command_t* command) {
-  if (command->cdw11 & 1) return enable(command);
-  hmb_revoke();
-  // The host may free the buffer as soon as the command succeeds.
-  volume_settle_cache();
+  if (command->cdw11 & ENABLE) return enable(command);
+  table_memory_withdraw();
   return STATUS_OK;
 }
 
 status_t hmb_get_feature(request_t* request) {
-  request->result = hmb_is_granted();
+  const memory_list_t* buffer = table_memory_buffer();
+  request->result = buffer != NULL;
   if (request->command.prp1 == 0) return STATUS_OK;
-  return transfer_out(&request->command, attributes, hmb_is_granted() ? sizeof attributes : 0,
-                      PAGE_BYTES);
+  memory_list_t list = buffer ? *buffer : (memory_list_t){0};
+  uint32_t attributes[] = {list.pages, low_half(list.address), high_half(list.address),
+                           list.descriptors};
+  return transfer_out(&request->command, attributes, sizeof attributes, PAGE_BYTES);
 }

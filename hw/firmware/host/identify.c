@@ -51,9 +51,9 @@ static status_t identify_controller(const nvme_command_t* command) {
   identity->elpe = ERROR_LOG_ENTRIES - 1;
   identity->wctemp = WARNING_KELVIN;
   identity->cctemp = CRITICAL_KELVIN;
-  identity->hmpre = DS_HMB_MIB * HMB_PAGES_PER_MIB;
-  identity->hmmin = identity->hmminds = HMB_PAGES_PER_MIB;
-  identity->hmmaxd = HMB_MAX_DESCRIPTORS;
+  identity->hmpre = hmb_preferred_pages();
+  identity->hmmin = HMB_PAGES_PER_MIB;
+  identity->hmmaxd = HMB_CHUNKS;
   identity->sqes = 0x66;
   identity->cqes = 0x44;
   identity->nn = NSID;
@@ -69,7 +69,7 @@ static status_t identify_controller(const nvme_command_t* command) {
 static status_t identify_limits(const nvme_command_t* command) {
   static const nvme_limits_t LIMITS = {
       .wzsl = 16,  // All that the command can express: 256 MiB.
-      .dmrl = 3 * LOG_RECORDS,
+      .dmrl = 252,
       .dmrsl = 1 << 20,  // 4 GiB, which keeps one Deallocate on the SSD short.
   };
   bool nvm_command_set = command->cdw11 >> 24 == 0;

@@ -47,8 +47,9 @@ static bool is_quick(const request_t* request) {
     return hmb_feature_is_quick(&request->command);
   }
   if (!is_vendor(request)) return !is_slow(request);
-  // In the middle of a vendor command, Status would show a state that may never come to be.
-  return opcode == VENDOR_COUNTERS || (opcode == VENDOR_STATUS && !(in_hand && is_vendor(in_hand)));
+  // In the middle of any other vendor command, Status would show a state that may never come to be.
+  bool may_show = !in_hand || !is_vendor(in_hand) || in_hand->command.opcode == VENDOR_RECOVER;
+  return opcode == VENDOR_COUNTERS || (opcode == VENDOR_STATUS && may_show);
 }
 
 // The other vendor commands take as long as they need: whoever sends one sets its timeout.

@@ -1,8 +1,8 @@
 #include "host/vendor.h"
 
 #include "engine/engine.h"
-#include "hal/bus.h"
-#include "host/display.h"
+#include "host/card_status.h"
+#include "host/error_log.h"
 #include "host/transfer.h"
 #include "ssd/commands.h"
 #include "ssd/queues.h"
@@ -11,51 +11,7 @@
 #include "volume/stored_ranges.h"
 #include "volume/volume.h"
 
-enum { STATUS_MAGIC = 0x44485344, INTERFACE_VERSION = 1, STATUS_BYTES = 512, COUNTER_BYTES = 1024 };
-
-typedef struct {
-  uint32_t magic, version, state, reason, flags, failed_step;
-  uint64_t ssd_blocks, volume_blocks;
-  uint32_t uuid[4], unlock_id[4];
-  uint64_t checkpoint;
-  uint32_t anchor_flags, sector_bytes, hmb_kib, rung, host_link, ssd_link;
-  uint32_t replayed_records, temperature, rsvd112[4];
-  char model[40], serial[20], firmware[8];
-} card_status_t;
-_Static_assert(offsetof(card_status_t, model) == 128, "the data of Status");
-
-static void describe_ssd(card_status_t* status) {
-  const drive_t* drive = &ssd.drive;
-  status->ssd_blocks = drive->blocks;
-  status->sector_bytes = (uint32_t)PAGE_BYTES >> drive->sector_shift;
-  status->temperature = ssd.temperature;
-  copy_words(status->model, drive->model, WORDS_OF(drive->model));
-  copy_words(status->serial, drive->serial, WORDS_OF(drive->serial));
-  copy_words(status->firmware, drive->firmware, WORDS_OF(drive->firmware));
-}
-
-static status_t send_status(const nvme_command_t* command) {
-  card_status_t* status = transfer_blank(sizeof *status);
-  anchor_t anchor = superblock_anchor(&metadata.superblock);
-  status->magic = STATUS_MAGIC;
-  status->version = INTERFACE_VERSION;
-  status->state = volume_state();
-  status->reason = volume.reason;
-  status->flags = display_flags();
-  status->failed_step = ssd.failed_step;
-  status->volume_blocks = engine_running() ? metadata.layout.data_blocks : 0;
-  copy_words(status->uuid, metadata.superblock.uuid, 4);
-  copy_words(status->unlock_id, anchor.unlock_id, 4);
-  status->checkpoint = anchor.checkpoint;
-  status->anchor_flags = anchor.flags;
-  if (status->flags & FLAG_PRO) status->hmb_kib = metadata.hmb_sets * DS_CACHE_WAYS * 4;
-  status->rung = metadata.superblock.rung;
-  REG(shown_host_link) = status->host_link = bus_link_status(BUS_ENDPOINT);
-  REG(shown_ssd_link) = status->ssd_link = bus_link_status(BUS_ROOT_PORT);
-  status->replayed_records = metadata.replayed_records;
-  if (ssd_is_up()) describe_ssd(status);
-  return transfer_out(command, status, sizeof *status, STATUS_BYTES);
-}
+enum { COUNTER_BYTES = 1024 };
 
 static status_t send_counters(const nvme_command_t* command) {
   for (uint32_t low = 0; low < COUNTER_BYTES / 4; low += 2) {
@@ -68,17 +24,27 @@ static status_t send_counters(const nvme_command_t* command) {
 }
 
 static status_t move_header(const nvme_command_t* command) {
-  uint32_t copy = command->cdw10, block = command->cdw11;
-  if (copy >= COPIES || block >= HEADER_BLOCKS) return STATUS_INVALID_FIELD;
+  header_place_t place = {command->cdw10, command->cdw11, command->cdw12};
+  if (place.copy >= COPIES || place.block >= HEADER_BLOCKS) return STATUS_INVALID_FIELD;
   if (!ssd_is_up()) return STATUS_NO_SSD;
-  if (header_block(copy) + block >= ssd.drive.blocks) return STATUS_TOO_SMALL;
+  if (place.drive_blocks == 0) place.drive_blocks = ssd_usable_blocks();
+  bool has_end = place.drive_blocks >= MIN_DRIVE_BLOCKS && place.drive_blocks <= ssd.drive.blocks;
+  if ((place.copy == COPIES - 1 && !has_end) ||
+      header_block(place.copy, place.drive_blocks) + place.block >= ssd.drive.blocks) {
+    return STATUS_TOO_SMALL;
+  }
   if (command->opcode == VENDOR_READ_HEADER) {
-    if (!ssd_read_header(copy, block)) return STATUS_SSD_FAILED;
+    if (!ssd_read_header(place)) return STATUS_SSD_FAILED;
     return transfer_out(command, SSD_DATA_PAGE, PAGE_BYTES, PAGE_BYTES);
+  }
+  // The last copy of another size would lie in the middle of the open volume.
+  if (place.copy == COPIES - 1 && engine_running() &&
+      place.drive_blocks != metadata.superblock.drive_blocks) {
+    return STATUS_INVALID_FIELD;
   }
   status_t status = transfer_in(command, SSD_DATA_PAGE, PAGE_BYTES);
   if (status) return status;
-  return ssd_write_header(copy, block) ? STATUS_OK : STATUS_SSD_FAILED;
+  return ssd_write_header(place) ? STATUS_OK : STATUS_SSD_FAILED;
 }
 
 static status_t clear_ssd(const nvme_command_t* command) {
@@ -97,13 +63,15 @@ static status_t clear_ssd(const nvme_command_t* command) {
   uint32_t count = left < mib << shift ? (uint32_t)left : mib << shift;
   bool done =
       overwrites ? ssd_overwrite_sectors(first, count) : ssd_deallocate_sectors(first, count);
-  bool had_a_header = command->cdw10 <= header_block(COPIES - 1) >> MIB_SHIFT;
+  bool had_a_header = command->cdw10 <= COPY_DISTANCE >> MIB_SHIFT ||
+                      (uint64_t)command->cdw10 + mib >= ssd_usable_blocks() >> MIB_SHIFT;
   return done && (!had_a_header || ssd_find_headers()) ? STATUS_OK : STATUS_SSD_FAILED;
 }
 
 static status_t run_with_key(const nvme_command_t* command, status_t (*run)(const unlock_t*)) {
   unlock_t unlock;
   status_t status = transfer_in(command, &unlock, sizeof unlock);
+  if (!status && !engine_running()) error_log_forget_bad_blocks();
   if (!status) status = run(&unlock);
   fill_words(&unlock, 0, WORDS_OF(unlock));
   fill_words(&REG(dma_data), 0, 4);
@@ -111,16 +79,17 @@ static status_t run_with_key(const nvme_command_t* command, status_t (*run)(cons
 }
 
 static status_t send_stored_ranges(const nvme_command_t* command) {
-  const stored_ranges_t* list = STORED_RANGES;
-  status_t status = stored_ranges(join_halves(command->cdw10, command->cdw11));
+  // Not in transfer_page, which the commands that are answered meanwhile use.
+  static stored_ranges_t list;
+  status_t status = stored_ranges(join_halves(command->cdw10, command->cdw11), &list);
   if (status) return status;
-  return transfer_out(command, list, offsetof(stored_ranges_t, ranges[list->count]), sizeof *list);
+  return transfer_out(command, &list, offsetof(stored_ranges_t, ranges[list.count]), sizeof list);
 }
 
 status_t vendor_execute(const nvme_command_t* command) {
   switch (command->opcode) {
     case VENDOR_STATUS:
-      return send_status(command);
+      return card_status_send(command);
     case VENDOR_COUNTERS:
       return send_counters(command);
     case VENDOR_READ_HEADER:
@@ -138,6 +107,8 @@ status_t vendor_execute(const nvme_command_t* command) {
       return run_with_key(command, volume_recover);
     case VENDOR_START:
       return command->cdw10 > 1 ? STATUS_INVALID_FIELD : volume_start(command->cdw10);
+    case VENDOR_SYNC:
+      return volume_sync();
     case VENDOR_CHECKPOINT:
       return volume_checkpoint();
     case VENDOR_LOCK:

@@ -1,58 +1,88 @@
 #include "metadata/checkpoint.h"
 
 #include "base/words.h"
+#include "engine/log.h"
 #include "metadata/metadata.h"
+#include "metadata/superblocks.h"
+#include "metadata/table.h"
 #include "metadata/tree.h"
 #include "ssd/commands.h"
 
-// Bounds the time that a replay takes.
-enum { MOST_LOG_BLOCKS = 2048 };
+// For the writes that were admitted when the log filled, a trim, and blocks with no record.
+enum { LOG_RESERVE = 32 };
 
-block_t superblock_copy(uint32_t copy) {
-  return (block_t){.kind = KIND_SUPERBLOCK, .address = superblock_block(copy), .position = copy};
-}
+uint32_t checkpoint_room(void) { return metadata.layout.log_blocks - LOG_RESERVE; }
 
-static void load_scratch(const superblock_t* superblock) {
-  copy_words(SCRATCH_PAGE, superblock, WORDS_OF(*superblock));
-  fill_words(SCRATCH_PAGE + WORDS_OF(*superblock), 0, PAGE_WORDS - WORDS_OF(*superblock));
-}
+void checkpoint_taken(void) { REG(keys) = MASK(KEYS__NEW_EPOCH); }
 
-bool store_superblock(const superblock_t* superblock, uint32_t copy) {
-  load_scratch(superblock);
-  return engine_seal(superblock_copy(copy));
-}
-
-static bool store(superblock_t* next) {
-  // RULE 8: a stored entry must not be ahead of its data.
-  if (!engine_await(EVENT(WRITES_DRAINED))) return false;
-  if (!tree_write_back(&next->root)) return false;
+static bool store_nodes(entry_t* root) {
   // RULE 8: data and nodes are durable before a superblock points at them.
-  if (!ssd_flush()) return false;
-  if (happened(EVENT(HMB_LOST)) || engine_frozen()) return false;
-
-  engine_log_head(&next->log);
-  next->checkpoint++;
-  // RULE 8: one after the other, so that a power cut can tear only one.
-  return store_superblock(next, 0) && engine_seal(superblock_copy(1));
+  return tree_write_back(root) && ssd_flush() && !happened(EVENT(HMB_LOST)) && !engine_frozen();
 }
 
-bool checkpoint_as(superblock_t next, bool clean) {
-  if (engine_frozen()) return false;
-  uint32_t held = engine_hold(HOLD_WRITES);
-  next.flags = (next.flags & ~(uint32_t)SUPERBLOCK_CLEAN) | (clean ? SUPERBLOCK_CLEAN : 0u);
-  bool stored = store(&next);
-  if (stored) {
-    metadata.superblock = next;
-    // RULE 7: the nodes written so far are now the checkpoint's, and must not be overwritten.
-    REG(keys) = MASK(KEYS__NEW_EPOCH);
-    REG(log_limit) =
-        low_half(next.log.number) + min_u32(metadata.layout.log_blocks / 2, MOST_LOG_BLOCKS);
-    REG(count) = MASK(COUNT__CHECKPOINT);
-  } else if (!happened(EVENT(HMB_LOST))) {
-    engine_freeze();
-  }
-  engine_release(held);
+bool checkpoint_tree(entry_t* root) {
+  return table_sweep((extent_t){0, metadata.table_lines}) && store_nodes(root);
+}
+
+static bool publish(superblock_t* next, bool clean) {
+  next->flags = (next->flags & ~(uint32_t)SUPERBLOCK_CLEAN) | (clean ? SUPERBLOCK_CLEAN : 0u);
+  next->generation++;
+  next->spares_used = REG(spares_used);
+  next->mended = metadata.mended;
+  if (!superblocks_store(next)) return false;
+  metadata.superblock = *next;
+  checkpoint_taken();
+  // RULE 7: nor is a log block used again until every superblock has let go of it.
+  REG(log_limit) = low_half(next->tail) + checkpoint_room();
+  REG(count) = MASK(COUNT__CHECKPOINT);
+  return true;
+}
+
+static bool conclude(bool stored) {
+  if (!stored && !happened(EVENT(HMB_LOST))) engine_freeze();
   return stored;
 }
 
-bool checkpoint(bool clean) { return checkpoint_as(metadata.superblock, clean); }
+bool checkpoint_from(uint64_t tail) {
+  if (engine_frozen()) return false;
+  // A lab rung with no log has nothing else to keep its tree behind its data.
+  if (!engine_has_log()) return checkpoint(false);
+  // RULE 8: holding the tree does not stop a sweep that is under way.
+  if (!engine_await(EVENT(SCAN_IDLE))) return conclude(false);
+  superblock_t next = metadata.superblock;
+  if (tail > next.tail) next.tail = tail;
+  if (!metadata.replaying) {
+    next.horizon = metadata_place(REG(log_horizon));
+    next.durable = metadata_place(REG(log_durable));
+  }
+  // RULE 8: no node may be written from the root's being read until the new epoch.
+  engine_hold_tree(true);
+  bool stored = engine_await(EVENT(TREE_HELD)) && store_nodes(&next.root) && publish(&next, false);
+  engine_hold_tree(false);
+  return conclude(stored);
+}
+
+static bool store_all(superblock_t* next, bool clean) {
+  next->durable = next->horizon = next->tail;
+  // A read could have a leaf stored, but none is dirty once the sweep is done.
+  bool stored = metadata_is_stored() ? store_nodes(&next->root) : checkpoint_tree(&next->root);
+  if (stored) metadata.leaves_touched = false;
+  return stored && publish(next, clean);
+}
+
+bool checkpoint_as(const superblock_t* next, bool clean) {
+  superblock_t changed = *next;
+  return conclude(store_all(&changed, clean));
+}
+
+bool checkpoint(bool clean) {
+  if (engine_frozen()) return false;
+  superblock_t next = metadata.superblock;
+  uint32_t held = engine_hold(HOLD_WRITES);
+  // RULE 8: the tree must have every record that the log gives up.
+  bool stored = log_drain();
+  next.tail = metadata_place(REG(log_head));
+  stored = conclude(stored && store_all(&next, clean));
+  engine_release(held);
+  return stored;
+}

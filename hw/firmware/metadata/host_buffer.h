@@ -1,18 +1,28 @@
-// The Host Memory Buffer as the host granted it. The volume decides when to use it.
+// The host's memory that the table may lie in: the Host Memory Buffer, or dshield.ko's loan.
+// host/table_memory.c says which, and the volume decides when to use it.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { HMB_PAGES_PER_MIB = 256 };
+enum { HMB_CHUNKS = 4096, HMB_LARGEST_SHIFT = 13, HMB_PAGES_PER_MIB = 256 };
 
-// Maps each whole MiB that the bridge can reach, after the `mapped` that there are so far, and
-// returns how many there are by then.
-uint32_t hmb_map(uint64_t page, uint32_t pages, uint32_t mapped);
-void hmb_accept(uint32_t mapped);
-void hmb_revoke(void);
-bool hmb_is_granted(void);
-// The cache sets that fit in the buffer; 0 without one, or if a reset or shutdown has begun.
-uint32_t hmb_sets(void);
-// Changes with each grant.
+// The pages that the card may use now; 0 for none.
+uint32_t hmb_pages(void);
+// Changes whenever those pages may have lost their content.
 uint32_t hmb_grant(void);
+// Whether they are dshield.ko's.
+bool hmb_is_lent(void);
+void hmb_revoke(void);
+
+// Starts a new map, of chunks of 2^shift pages. The table must not be in use.
+void hmb_map_begin(uint32_t shift);
+// Adds the whole chunks of a range. Only the `last` range may end in part of one.
+void hmb_map_add(uint64_t page, uint32_t pages, bool last);
+void hmb_map_end(bool lent);
+
+// For a reset: the pages are not to be used, but the map stays.
+void hmb_set_aside(void);
+// Whether the map that was set aside is there, and is of this kind.
+bool hmb_is_aside(bool lent);
+void hmb_restore(void);

@@ -3,14 +3,33 @@
 
 #include "parse/superblock.h"
 
+// Something that has no good copy: a log block (KIND_LOG), a node of that level, or nothing (0).
+typedef struct {
+  uint32_t kind;
+  uint64_t position;
+} damage_t;
+
 typedef struct {
   layout_t layout;
   superblock_t superblock;  // The last that was written, or refused.
-  uint32_t hmb_sets;        // In use.
+  history_t history;
+  uint32_t mended;       // In the volume's life.
+  uint32_t table_lines;  // In use.
+  bool leaves_touched;   // Some may be dirty, even if the log is empty.
+  bool replaying;
+  bool accepts_damage;  // The user has asked for whatever is left.
+  damage_t damage;
   uint32_t replayed_records;
+  struct {
+    uint32_t done, total;  // Log blocks, while a replay runs.
+  } progress;
 } metadata_t;
 
 extern metadata_t metadata;
 
 // False on the lowest lab rungs, where nothing can be marked as zeros.
 bool metadata_has_tree(void);
+// The whole number of a place from one of the log's registers, or the tail if that is later.
+uint64_t metadata_place(uint32_t low);
+// Whether the last checkpoint is all there is. Writes must be held and drained.
+bool metadata_is_stored(void);

@@ -1,106 +1,201 @@
 #include "metadata/replay.h"
 
 #include "base/words.h"
-#include "engine/engine.h"
+#include "engine/log.h"
+#include "metadata/checkpoint.h"
+#include "metadata/doubt.h"
 #include "metadata/metadata.h"
+#include "metadata/table.h"
 #include "metadata/tree.h"
 #include "metadata/zeroing.h"
-#include "parse/log_block.h"
+#include "ssd/commands.h"
 
-#define OPEN_BLOCK ((const log_block_t*)SCRATCH_PAGE)
-
-// Few enough that the smallest cache keeps them until they are needed.
-enum { PREFETCH_DISTANCE = 6 };
+// Reading the log so often costs about as much as fetching and storing a leaf for each record.
+enum { MOST_PASSES = 32 };
 
 typedef struct {
-  log_position_t at;
-  uint32_t index;  // In the ring.
-} cursor_t;
+  const log_places_t* places;
+  extent_t range;       // Of the volume, for this pass.
+  uint64_t kept;        // No record below this was dropped.
+  extent_t journalled;  // The log blocks, counted from the horizon, with data only in the journal.
+} pass_t;
 
-typedef enum { LOG_CONTINUES, LOG_ENDS, LOG_UNREADABLE } step_t;
+typedef enum { DATA_AT_HOME, DATA_IN_JOURNAL, DATA_NOWHERE, DATA_UNKNOWN } data_place_t;
 
-static cursor_t log_start(void) {
-  const log_position_t* start = &metadata.superblock.log;
-  return (cursor_t){*start, (uint32_t)(start->number % metadata.layout.log_blocks)};
+bool replay_restart_tree(uint32_t table_lines) {
+  if (!engine_await(EVENT(ENGINE_QUIET))) return false;
+  engine_switch_tree(true);
+  metadata.leaves_touched = false;
+  return table_open(table_lines) && tree_restart(&metadata.superblock.root);
 }
 
-// Opens the block at the cursor as OPEN_BLOCK, and moves past it.
-static step_t step(cursor_t* cursor) {
-  block_outcome_t outcome = engine_open((block_t){
-      .kind = KIND_LOG, .address = LOG_START + cursor->index, .position = cursor->at.number});
-  // RULE 5: a block that cannot be read is not the end of the log.
-  if (outcome == BLOCK_SSD_ERROR) return LOG_UNREADABLE;
-  if (outcome != BLOCK_GOOD || !log_block_follows(OPEN_BLOCK, &cursor->at)) return LOG_ENDS;
-  entry_t entry;
-  engine_read_entry(&entry);
-  copy_words(cursor->at.chain, entry.tag, COUNT_OF(entry.tag));
-  cursor->at.number++;
-  if (++cursor->index == metadata.layout.log_blocks) cursor->index = 0;
-  return LOG_CONTINUES;
+bool replay_record(const record_t* record, bool* forgot_slots) {
+  return record->kind == RECORD_TRIM ? zeroing_apply(&record->blocks, 1, forgot_slots)
+                                     : tree_put(0, record->blocks.first, &record->entry);
 }
 
-static bool apply_write(const log_record_t* record, bool final) {
-  uint32_t block = (uint32_t)record->first;
-  // RULE 5: past the horizon, a record counts only if its data reached the SSD.
-  if (!final) {
-    block_t data = {KIND_DATA, metadata.layout.data_start + block, block};
-    block_outcome_t outcome = engine_check(data, &record->entry);
-    // RULE 5: an I/O error is not a mismatch.
-    if (outcome == BLOCK_SSD_ERROR) return false;
-    if (outcome != BLOCK_GOOD) return true;
+static block_t data_of(const record_t* record, uint32_t address) {
+  return (block_t){.kind = KIND_DATA, .address = address, .position = record->blocks.first};
+}
+
+static uint32_t home_of(const record_t* record) {
+  return metadata.layout.data_start + record->blocks.first;
+}
+
+static uint32_t journal_slot_of(uint32_t number) {
+  const layout_t* layout = &metadata.layout;
+  return layout->journal_start + (OPEN_LOG_BLOCK->header.journal + number) % layout->journal_blocks;
+}
+
+static data_place_t find_data(const record_t* record, uint32_t number) {
+  finding_t home = doubt_check(data_of(record, home_of(record)), &record->entry);
+  if (home == FOUND_GOOD) return DATA_AT_HOME;
+  finding_t journal = doubt_check(data_of(record, journal_slot_of(number)), &record->entry);
+  if (journal == FOUND_GOOD) return DATA_IN_JOURNAL;
+  // RULE 16: many I/O errors are not many mismatches.
+  bool unknown = home == FOUND_NO_DRIVE || journal == FOUND_NO_DRIVE ||
+                 (home == FOUND_UNREADABLE && !doubt_allows_loss(home_of(record))) ||
+                 (journal == FOUND_UNREADABLE && !doubt_allows_loss(journal_slot_of(number)));
+  return unknown ? DATA_UNKNOWN : DATA_NOWHERE;
+}
+
+static bool read_record(uint32_t number, record_t* record) {
+  return log_block_record(OPEN_LOG_BLOCK, number, metadata.layout.data_blocks, record);
+}
+
+static bool apply_record(pass_t* pass, uint64_t block, uint32_t number) {
+  record_t record;
+  if (!read_record(number, &record)) return false;
+  if (record.kind == RECORD_NOTHING) return true;
+  record.blocks = extent_overlap(record.blocks, pass->range);
+  if (record.blocks.first >= record.blocks.end) return true;
+
+  // RULE 5: past the horizon, a write counts only if its data reached the SSD.
+  data_place_t place = record.kind == RECORD_WRITE ? find_data(&record, number) : DATA_AT_HOME;
+  if (place == DATA_UNKNOWN) return false;
+  if (place == DATA_NOWHERE && block >= pass->places->final) {
+    if (block < pass->kept) pass->kept = block;
+    return true;
   }
-  return tree_put(0, block, &record->entry);
+  if (place == DATA_IN_JOURNAL) {
+    uint32_t offset = low_half(block - pass->places->horizon);
+    pass->journalled.first = min_u32(pass->journalled.first, offset);
+    pass->journalled.end = max_u32(pass->journalled.end, offset + 1);
+  }
+  bool forgot_slots = false;
+  if (!log_await_replay() || !replay_record(&record, &forgot_slots)) return false;
+  // RULE 7: a later write could hit the last checkpoint's slots. A new one takes the scratch page.
+  return !forgot_slots || (checkpoint_from(0) && log_open(block) < LOG_MISSING);
 }
 
-static bool apply_open_block(bool final) {
-  uint32_t count = OPEN_BLOCK->header.count, data_blocks = metadata.layout.data_blocks;
-  uint32_t prefetched = 0, last_leaf = UINT32_MAX;
-  for (uint32_t i = 0; i < count; i++) {
-    for (; prefetched < min_u32(i + PREFETCH_DISTANCE, count); prefetched++) {
-      const log_record_t* ahead = &OPEN_BLOCK->records[prefetched];
-      uint32_t block = (uint32_t)ahead->first;
-      if (ahead->kind != RECORD_WRITE || block >= data_blocks) continue;
-      if (block / ENTRIES_PER_NODE != last_leaf && prefetched != i) tree_prefetch(block);
-      last_leaf = block / ENTRIES_PER_NODE;
+static bool apply_block(pass_t* pass, uint64_t block) {
+  uint32_t count = OPEN_LOG_BLOCK->header.count;
+  if (pass->range.first == 0) metadata.replayed_records += count;
+  for (uint32_t number = 0; number < count; number++) {
+    // RULE 5: before the horizon a record is final, or the SSD could undo a flushed write.
+    if (block < pass->places->horizon && !log_replay(&number, count, pass->range)) return false;
+    if (number < count && !apply_record(pass, block, number)) return false;
+  }
+  return !engine_tree_is_off() && !happened(EVENT(HMB_LOST));
+}
+
+static bool apply_pass(pass_t* pass) {
+  for (uint64_t block = metadata.superblock.tail; block < pass->places->end; block++) {
+    metadata.progress.done++;
+    log_finding_t found = log_open(block);
+    if (found == LOG_FOUND_IN_MIRROR && pass->range.first == 0) metadata.mended++;
+    // RULE 5: a gap in what was durable is damage, and is said.
+    if (found == LOG_MISSING && !metadata.accepts_damage) {
+      metadata.damage = (damage_t){KIND_LOG, block};
+      return false;
     }
-    const log_record_t* record = &OPEN_BLOCK->records[i];
-    if (!record_is_valid(record, data_blocks)) return false;
-    uint32_t first = (uint32_t)record->first;
-    bool applied = record->kind == RECORD_WRITE
-                       ? apply_write(record, final)
-                       : zeroing_replay((extent_t){first, first + record->count});
-    if (!applied) return false;
+    if (found == LOG_NO_DRIVE || (found != LOG_MISSING && !apply_block(pass, block))) return false;
   }
-  metadata.replayed_records += count;
+  return log_await_replay() && !engine_tree_is_off() && !happened(EVENT(HMB_LOST));
+}
+
+// RULE 14: only a block's final version is copied home. An earlier one could land on a later one.
+static bool copy_home(uint32_t number) {
+  record_t record;
+  entry_t entry;
+  if (!read_record(number, &record) || record.kind != RECORD_WRITE) return true;
+  // Only a record that was dropped can lie below a leaf that was not rescued.
+  if (!tree_get(0, record.blocks.first, &entry)) return doubt_drive_works();
+  if (!same_words(&entry, &record.entry, WORDS_OF(entry))) return true;
+  data_place_t place = find_data(&record, number);
+  if (place != DATA_IN_JOURNAL) return place != DATA_UNKNOWN;
+  // A block that cannot be written reads as an error, and does not end the volume.
+  return ssd_copy_block(journal_slot_of(number), home_of(&record)) ||
+         (doubt_drive_works() && !engine_frozen());
+}
+
+static bool empty_journal(const pass_t* pass) {
+  for (uint32_t offset = pass->journalled.first; offset < pass->journalled.end; offset++) {
+    log_finding_t found = log_open(pass->places->horizon + offset);
+    if (found == LOG_MISSING && metadata.accepts_damage) continue;
+    if (found >= LOG_MISSING) return false;
+    for (uint32_t number = 0; number < OPEN_LOG_BLOCK->header.count; number++) {
+      if (!copy_home(number)) return false;
+    }
+  }
+  return !happened(EVENT(HMB_LOST));
+}
+
+// With a table smaller than the volume, a long log is applied to one range of it at a time.
+static uint32_t leaves_in_a_pass(uint32_t log_blocks) {
+  uint32_t leaves = layout_nodes(&metadata.layout, 1), span = 1;
+  while (2 * span <= metadata.table_lines) span *= 2;
+  bool pays = metadata.table_lines != 0 && metadata.table_lines < leaves &&
+              log_blocks > leaves / LOG_RECORDS && leaves / span < MOST_PASSES;
+  return pays ? span : leaves;
+}
+
+static bool apply_log(log_places_t* places) {
+  uint32_t log_blocks = low_half(places->end - metadata.superblock.tail);
+  uint32_t leaves = layout_nodes(&metadata.layout, 1), span = leaves_in_a_pass(log_blocks);
+  pass_t pass = {.places = places, .kept = places->end, .journalled = {UINT32_MAX, 0}};
+  metadata.leaves_touched = log_blocks != 0;
+  metadata.replayed_records = metadata.progress.done = 0;
+  metadata.progress.total = log_blocks * ((leaves - 1) / span + 1);
+  for (uint32_t leaf = 0; leaf < leaves; leaf += span) {
+    pass.range =
+        (extent_t){leaf * ENTRIES_PER_NODE, min_u32(leaf + span, leaves) * ENTRIES_PER_NODE};
+    if (!apply_pass(&pass)) return false;
+  }
+  if (!empty_journal(&pass)) return false;
+  places->final = pass.kept;
   return true;
 }
 
-static bool apply(const log_position_t* head, uint64_t horizon) {
-  cursor_t cursor = log_start();
-  metadata.replayed_records = 0;
-  while (cursor.at.number < head->number) {
-    // RULE 5: before the horizon a record is final, or the SSD could undo a flushed write.
-    bool final = cursor.at.number < horizon;
-    step_t found = step(&cursor);
-    if (found != LOG_CONTINUES) break;
-    if (!apply_open_block(final)) return false;
+// The user has given up an inner node by trimming all of it, so it is no damage.
+static bool forsake_if_trimmed(const log_places_t* places, damage_t node) {
+  if (node.kind < 2 || node.kind >= metadata.layout.top_level) return false;
+  extent_t below = layout_extent(&metadata.layout, node.kind, low_half(node.position));
+  for (uint64_t block = metadata.superblock.tail; block < places->end; block++) {
+    if (log_open(block) >= LOG_MISSING) return false;
+    for (uint32_t number = 0; number < OPEN_LOG_BLOCK->header.count; number++) {
+      record_t record;
+      if (read_record(number, &record) && record.kind == RECORD_TRIM &&
+          extent_holds(record.blocks, below)) {
+        return tree_forsake(record.blocks);
+      }
+    }
   }
-  // RULE 9: the chain must reach the head that the card knows.
-  return cursor.at.number == head->number && same_words(cursor.at.chain, head->chain, 4);
+  return false;
 }
 
-bool replay_after_crash(log_position_t* head) {
-  // The horizon that counts is in the last block, so that is found first.
-  cursor_t cursor = log_start();
-  uint64_t horizon = 0;
-  for (uint32_t seen = 0; seen < metadata.layout.log_blocks; seen++) {
-    step_t found = step(&cursor);
-    if (found == LOG_UNREADABLE) return false;
-    if (found == LOG_ENDS) break;
-    horizon = OPEN_BLOCK->header.horizon;
-  }
-  *head = cursor.at;
-  return apply(head, horizon);
+status_t replay(log_places_t* places, uint32_t table_lines) {
+  bool done;
+  metadata.replaying = true;
+  do {
+    metadata.damage.kind = 0;
+    done = replay_restart_tree(table_lines) && apply_log(places);
+    // The records that are on their way must not meet the next try.
+    if (!done) engine_switch_tree(false);
+  } while (!done && log_await_replay() && forsake_if_trimmed(places, metadata.damage));
+  tree_forsake_nothing();
+  metadata.replaying = false;
+  metadata.progress.done = metadata.progress.total = 0;
+  if (done) return STATUS_OK;
+  return metadata.damage.kind ? STATUS_DAMAGE : STATUS_SSD_FAILED;
 }
-
-bool replay_to_head(const log_position_t* head) { return apply(head, UINT64_MAX); }

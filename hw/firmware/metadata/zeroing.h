@@ -1,19 +1,11 @@
-// Marks a range of blocks as zeros in the tree. All I/O must be held and drained.
+// Marks ranges of blocks as zeros in the tree. All I/O must be held and drained.
 #pragma once
+
+#include <stddef.h>
 
 #include "parse/layout.h"
 
-typedef struct {
-  extent_t range;
-  bool large;     // The range holds a whole inner node.
-  bool applying;  // Else only finding out the next two.
-  bool changes;
-  bool zeroes_inner_node;
-} zeroing_t;
-
-// Finds out what zeroing `range` would do, and whether the nodes that it needs can be read.
-bool zeroing_survey(zeroing_t* walk);
-// The range must have been surveyed since its last write.
-bool zeroing_apply(zeroing_t* walk);
-// Both, for a trim that is already in the log.
-bool zeroing_replay(extent_t range);
+// Keeps the ranges that may not be zeros already. False if a node that one needs cannot be had.
+bool zeroing_survey(extent_t* ranges, size_t* count);
+// If it sets `forgot_slots`, no node may be stored before a checkpoint.
+bool zeroing_apply(const extent_t* ranges, size_t count, bool* forgot_slots);

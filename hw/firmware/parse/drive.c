@@ -88,3 +88,14 @@ bool drive_parse_namespace(drive_t* drive, const nvme_namespace_t* identity) {
   drive->atomic_blocks = writes_blocks_atomically(drive, identity);
   return true;
 }
+
+// FNV-1a.
+static uint32_t hash_text(uint32_t hash, const char* text, size_t length) {
+  for (size_t i = 0; i < length; i++) hash = (hash ^ (uint8_t)text[i]) * 16777619u;
+  return hash;
+}
+
+uint32_t drive_fingerprint(const drive_t* drive) {
+  uint32_t hash = hash_text(2166136261u, drive->model, sizeof drive->model);
+  return hash_text(hash, drive->serial, sizeof drive->serial) | 1;
+}

@@ -32,3 +32,5 @@ typedef struct {
 bool drive_parse_capabilities(drive_t* drive, uint64_t cap, uint32_t bar_bytes);
 bool drive_parse_controller(drive_t* drive, const nvme_controller_t* identity);
 bool drive_parse_namespace(drive_t* drive, const nvme_namespace_t* identity);
+// Tells one SSD from another by its model and serial number. Never 0.
+uint32_t drive_fingerprint(const drive_t* drive);

@@ -1,25 +1,127 @@
 #include "parse/layout.h"
 
-bool layout_compute(uint64_t drive_blocks, layout_t* layout) {
-  if (drive_blocks < MIN_DRIVE_BLOCKS || drive_blocks > MAX_DRIVE_BLOCKS) return false;
-  uint32_t blocks = (uint32_t)drive_blocks;
+enum { FEWEST_LOG_BLOCKS = 256, FEWEST_JOURNAL_BLOCKS = 128, MOST_JOURNAL_BLOCKS = 8192 };
 
-  uint32_t log_blocks = blocks / DRIVE_BLOCKS_PER_LOG_BLOCK;
-  if (log_blocks < MIN_LOG_BLOCKS) log_blocks = MIN_LOG_BLOCKS;
-  if (log_blocks > MAX_LOG_BLOCKS) log_blocks = MAX_LOG_BLOCKS;
-  uint32_t next = LOG_START + log_blocks;
-  uint32_t data_blocks =
-      (blocks - next - SLACK_BLOCKS) / (ENTRIES_PER_NODE + 1) * (ENTRIES_PER_NODE - 1);
-  data_blocks -= data_blocks % DATA_ALIGNMENT;
+static uint32_t clamp(uint32_t value, uint32_t least, uint32_t most) {
+  if (value < least) return least;
+  return value > most ? most : value;
+}
 
-  *layout = (layout_t){.log_blocks = log_blocks, .data_blocks = data_blocks};
-  for (uint32_t items = data_blocks; items > 1;) {
-    items = (items - 1) / ENTRIES_PER_NODE + 1;
-    layout->level_start[layout->top_level++] = next;
-    next += 2 * items;
+static uint32_t journal_within(uint32_t blocks) {
+  uint32_t journal = MOST_JOURNAL_BLOCKS;
+  while (journal > blocks && journal > FEWEST_JOURNAL_BLOCKS) journal /= 2;
+  return journal;
+}
+
+static uint32_t levels_of(const layout_t* layout) {
+  uint32_t level = 1;
+  while (layout_nodes(layout, level) > 1) level++;
+  return level;
+}
+
+// Places the levels from block `next` on, and then the data.
+static void place_tree(layout_t* layout, uint32_t next, uint32_t room_for_data) {
+  layout->data_blocks = room_for_data - room_for_data % DATA_ALIGNMENT;
+  layout->top_level = levels_of(layout);
+  for (uint32_t level = 1; level <= layout->top_level; level++) {
+    layout->level_start[level - 1] = next;
+    next += 2 * layout_nodes(layout, level);
   }
   layout->data_start = (next + DATA_ALIGNMENT - 1) / DATA_ALIGNMENT * DATA_ALIGNMENT;
-  return true;
+}
+
+layout_t layout_of_new_volume(uint32_t drive_blocks) {
+  enum { ROUNDING_BLOCKS = 339, DATA_SHARE = 8128, WHOLE = 8257 };
+  layout_t layout = {
+      .log_start = {FRONT_BLOCKS},
+      .log_blocks = clamp(drive_blocks / 400, FEWEST_LOG_BLOCKS, UINT32_MAX),
+      .journal_blocks = journal_within(drive_blocks / 256),
+      .spare_blocks = clamp(drive_blocks / 65536, 16, 1024),
+  };
+  layout.journal_start = FRONT_BLOCKS + layout.log_blocks;
+  layout.spare_start = layout.journal_start + layout.journal_blocks;
+  uint32_t tree_start = layout.spare_start + layout.spare_blocks;
+  uint32_t room = drive_blocks - tree_start - layout.log_blocks - ROUNDING_BLOCKS;
+  place_tree(&layout, tree_start, room / WHOLE * DATA_SHARE + room % WHOLE * DATA_SHARE / WHOLE);
+
+  uint32_t next = layout.data_start + layout.data_blocks;
+  for (uint32_t level = 2; level <= layout.top_level; level++) {
+    layout.mirror_start[level - 1] = next;
+    next += 2 * layout_nodes(&layout, level);
+  }
+  layout.log_start[1] = next;
+  return layout;
+}
+
+layout_t layout_of_format_1(uint32_t drive_blocks) {
+  enum { ROUNDING_BLOCKS = 512 };
+  layout_t layout = {
+      .log_start = {FRONT_BLOCKS},
+      .log_blocks = clamp(drive_blocks / 4096, 1024, 32768),
+      .flags = LAYOUT_INTERLEAVED,
+  };
+  uint32_t tree_start = FRONT_BLOCKS + layout.log_blocks;
+  uint32_t room = drive_blocks - tree_start - ROUNDING_BLOCKS;
+  place_tree(&layout, tree_start, room / (ENTRIES_PER_NODE + 1) * (ENTRIES_PER_NODE - 1));
+  return layout;
+}
+
+layout_t layout_after_migration(uint32_t drive_blocks) {
+  layout_t layout = layout_of_format_1(drive_blocks);
+  uint32_t old_log = layout.log_blocks;
+  layout.spare_start = COPY_DISTANCE + 2 * HEADER_BLOCKS;
+  layout.spare_blocks = 64;
+  layout.log_blocks = clamp(old_log / 8, FEWEST_LOG_BLOCKS, UINT32_MAX);
+  layout.log_start[1] = FRONT_BLOCKS + old_log - layout.log_blocks;
+  layout.journal_start = FRONT_BLOCKS + layout.log_blocks;
+  layout.journal_blocks = journal_within(old_log / 8);
+
+  uint32_t next = layout.journal_start + layout.journal_blocks;
+  for (uint32_t level = layout.top_level; level > 1; level--) {
+    uint32_t blocks = 2 * layout_nodes(&layout, level);
+    if (blocks > layout.log_start[1] - next) break;
+    layout.mirror_start[level - 1] = next;
+    next += blocks;
+  }
+  return layout;
+}
+
+static bool fits(uint32_t start, uint32_t blocks, uint32_t drive_blocks) {
+  return start <= drive_blocks && blocks <= drive_blocks - start;
+}
+
+bool layout_is_valid(const layout_t* layout, uint32_t drive_blocks) {
+  bool valid = layout->data_blocks != 0 && layout->data_blocks % DATA_ALIGNMENT == 0 &&
+               layout->top_level == levels_of(layout) && layout->log_blocks >= FEWEST_LOG_BLOCKS &&
+               layout->journal_blocks == journal_within(layout->journal_blocks) &&
+               layout->spare_blocks <= UINT16_MAX &&
+               fits(layout->data_start, layout->data_blocks, drive_blocks) &&
+               fits(layout->log_start[0], layout->log_blocks, drive_blocks) &&
+               fits(layout->log_start[1], layout->log_blocks, drive_blocks) &&
+               fits(layout->journal_start, layout->journal_blocks, drive_blocks) &&
+               fits(layout->spare_start, layout->spare_blocks, drive_blocks);
+  for (uint32_t level = 1; valid && level <= layout->top_level; level++) {
+    uint32_t blocks = 2 * layout_nodes(layout, level);
+    valid = fits(layout->level_start[level - 1], blocks, drive_blocks) &&
+            fits(layout->mirror_start[level - 1], blocks, drive_blocks);
+  }
+  return valid;
+}
+
+// The lowest level of inner nodes is the last to get mirrors.
+bool layout_lacks_mirrors(const layout_t* layout) {
+  return layout->top_level > 1 && layout->mirror_start[1] == 0;
+}
+
+uint32_t layout_node_block(const layout_t* layout, uint32_t level, uint32_t index,
+                           const entry_t* entry, bool mirror) {
+  bool slot = entry->flags & ENTRY_SLOT, moved_slot = entry->flags & ENTRY_MOVED_SLOT;
+  if (entry->spare && slot == moved_slot)
+    return mirror ? 0 : layout->spare_start + entry->spare - 1;
+  uint32_t start = (mirror ? layout->mirror_start : layout->level_start)[level - 1];
+  if (start == 0) return 0;
+  return start + (layout->flags & LAYOUT_INTERLEAVED ? 2 * index : index) +
+         (slot ? layout_slot_distance(layout, level) : 0);
 }
 
 extent_t layout_extent(const layout_t* layout, uint32_t level, uint32_t index) {
@@ -31,6 +133,6 @@ extent_t layout_extent(const layout_t* layout, uint32_t level, uint32_t index) {
 }
 
 bool entry_is_valid(const entry_t* entry) {
-  uint32_t content = entry->flags & ~(uint32_t)ENTRY_SLOT;
+  uint32_t content = entry->flags & ~(uint32_t)(ENTRY_SLOT | ENTRY_MOVED_SLOT);
   return content == ENTRY_STORED || content == ENTRY_ZEROS || content == ENTRY_LOST;
 }

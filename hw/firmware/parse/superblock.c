@@ -14,53 +14,71 @@ void superblock_init(superblock_t* superblock, const unlock_t* unlock) {
       .drive_blocks = unlock->drive_blocks,
       .root.flags = ENTRY_ZEROS,
       .rung = unlock->rung,
+      .layout = layout_of_new_volume(low_half(unlock->drive_blocks)),
   };
   copy_words(superblock->magic, unlock->rung == RUNG_REAL ? REAL_MAGIC.words : LAB_MAGIC.words, 2);
   copy_words(superblock->uuid, unlock->uuid, 4);
 }
 
-status_t superblock_check(const superblock_t* superblock, const unlock_t* unlock) {
+status_t superblock_check(const stored_superblock_t* stored, const unlock_t* unlock) {
+  const superblock_t* superblock = &stored->superblock;
   bool lab = same_words(superblock->magic, LAB_MAGIC.words, 2);
   if (!lab && !same_words(superblock->magic, REAL_MAGIC.words, 2)) return STATUS_NO_SUPERBLOCK;
   if (superblock->version > FORMAT_VERSION) return STATUS_NEWER_VERSION;
   if (lab != (unlock->rung != RUNG_REAL) || (lab && superblock->rung != unlock->rung)) {
     return STATUS_LAB_MISMATCH;
   }
-  bool ours = superblock->version == FORMAT_VERSION &&
-              same_words(superblock->uuid, unlock->uuid, 4) &&
-              superblock->drive_blocks == unlock->drive_blocks && entry_is_valid(&superblock->root);
-  return ours ? STATUS_OK : STATUS_NO_SUPERBLOCK;
+  bool usable = superblock->version == 1 ||
+                (superblock->version == FORMAT_VERSION &&
+                 layout_is_valid(&superblock->layout, low_half(unlock->drive_blocks)) &&
+                 superblock->spares_used <= superblock->layout.spare_blocks);
+  bool ours = same_words(superblock->uuid, unlock->uuid, 4) &&
+              superblock->drive_blocks == unlock->drive_blocks;
+  return usable && ours && entry_is_valid(&superblock->root) ? STATUS_OK : STATUS_NO_SUPERBLOCK;
 }
 
-static bool started_from(const superblock_t* superblock, const anchor_t* anchor) {
-  static const uint32_t NO_ID[4] = {0};
-  const anchor_t* origin = &superblock->origin;
-  return !same_words(origin->unlock_id, NO_ID, 4) &&
-         same_words(origin->unlock_id, anchor->unlock_id, 4) &&
-         origin->checkpoint == anchor->checkpoint &&
-         ((origin->flags ^ anchor->flags) & ANCHOR_CLEAN) == 0;
+bool superblock_is_newer(const superblock_t* superblock, const superblock_t* than) {
+  return superblock->version != than->version ? superblock->version > than->version
+                                              : superblock->generation > than->generation;
 }
 
-status_t superblock_check_anchor(const superblock_t* superblock, const unlock_t* unlock) {
-  if (unlock->flags & UNLOCK_ACCEPT_ROLLBACK) return STATUS_OK;
-  if (!(unlock->flags & UNLOCK_HAS_ANCHOR)) {
-    return superblock->flags & SUPERBLOCK_NEEDS_ANCHOR ? STATUS_NEEDS_ANCHOR : STATUS_OK;
-  }
-  const anchor_t* anchor = &unlock->anchor;
-  // RULE 10: the power may fail before the host has saved the anchor of a new unlock.
-  if (started_from(superblock, anchor)) return STATUS_OK;
-  // RULE 10: an older drive is refused.
-  if (superblock->checkpoint < anchor->checkpoint) return STATUS_ROLLBACK;
-  // RULE 10: so is a fork, however far it has counted.
-  if (!same_words(superblock->unlock_id, anchor->unlock_id, 4)) return STATUS_FORK;
-  return STATUS_OK;
-}
-
-anchor_t superblock_anchor(const superblock_t* superblock) {
-  anchor_t anchor = {
-      .checkpoint = superblock->checkpoint,
-      .flags = superblock->flags & SUPERBLOCK_CLEAN ? ANCHOR_CLEAN : 0,
+void superblock_from_format_1(superblock_t* superblock, history_t* history,
+                              const old_superblock_t* old) {
+  *superblock = (superblock_t){
+      .tail = old->checkpoint,
+      .durable = old->checkpoint,
+      .horizon = old->checkpoint,
+      .rung = old->rung,
+      .layout = layout_of_format_1(low_half(old->drive_blocks)),
   };
-  copy_words(anchor.unlock_id, superblock->unlock_id, 4);
-  return anchor;
+  copy_words(superblock, old, offsetof(superblock_t, tail) / 4);
+  fill_words(history, 0, WORDS_OF(*history));
+  history_add(history, old->origin.unlock_id, old->origin.place);
+}
+
+void history_add(history_t* history, const uint32_t unlock_id[4], uint64_t reached) {
+  past_unlock_t* unlocks = history->unlocks;
+  for (size_t age = HISTORY_UNLOCKS - 1; age > 0; age--) {
+    copy_words(&unlocks[age], &unlocks[age - 1], WORDS_OF(*unlocks));
+  }
+  copy_words(unlocks->unlock_id, unlock_id, 4);
+  unlocks->reached = reached;
+}
+
+status_t anchor_check(const anchor_t* anchor, const superblock_t* superblock,
+                      const history_t* history, uint64_t end) {
+  static const uint32_t NO_ID[4] = {0};
+  // RULE 10: an older drive is refused.
+  if (end < anchor->place) return STATUS_ROLLBACK;
+  if (same_words(superblock->unlock_id, anchor->unlock_id, 4)) return STATUS_OK;
+  // RULE 10: the drive may have been unlocked since, elsewhere or just before a power cut.
+  for (size_t age = 0; age < HISTORY_UNLOCKS; age++) {
+    const past_unlock_t* past = &history->unlocks[age];
+    if (same_words(past->unlock_id, NO_ID, 4)) break;
+    if (past->reached >= anchor->place && same_words(past->unlock_id, anchor->unlock_id, 4)) {
+      return STATUS_OK;
+    }
+  }
+  // RULE 10: a fork is refused, however far it has counted.
+  return STATUS_FORK;
 }

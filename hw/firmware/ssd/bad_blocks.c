@@ -6,13 +6,13 @@
 #define BURST_TIME SECONDS(60)
 enum { MOST_IN_A_BURST = 32 };
 
-static ssd_unwritable_t unwritable;
+static block_set_t unwritable;
 static struct {
   uint32_t blocks;
   deadline_t began;
 } burst;
 
-const ssd_unwritable_t* ssd_unwritable(void) { return &unwritable; }
+const block_set_t* ssd_unwritable(void) { return &unwritable; }
 
 void ssd_forget_unwritable(void) {
   fill_words(&unwritable, 0, WORDS_OF(unwritable));
@@ -24,11 +24,7 @@ void ssd_age_unwritable(void) {
 }
 
 void ssd_note_unwritable(uint32_t block) {
-  for (uint32_t i = 0; i < min_u32(unwritable.count, KNOWN_UNWRITABLE); i++) {
-    if (unwritable.first[i] == block) return;
-  }
-  if (unwritable.count < KNOWN_UNWRITABLE) unwritable.first[unwritable.count] = block;
-  unwritable.count++;
+  if (!block_set_add(&unwritable, block)) return;
   if (burst.blocks++ == 0) burst.began = after(0);
   if (burst.blocks > MOST_IN_A_BURST) engine_freeze();
 }

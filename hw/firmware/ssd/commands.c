@@ -41,7 +41,7 @@ static nvme_command_t transfer(uint8_t opcode, uint32_t block) {
       .prp1 = SSD_DATA_ADDRESS,
       .cdw10 = low_half(sector),
       .cdw11 = high_half(sector),
-      .cdw12 = ((1u << ssd.drive.sector_shift) - 1) | (opcode == NVME_WRITE ? NVME_FUA : 0),
+      .cdw12 = ((1u << ssd.drive.sector_shift) - 1),
   };
 }
 
@@ -88,28 +88,37 @@ static void note_header(uint32_t copy) {
   ssd.has_header[copy] = SSD_DATA_PAGE[0] == DSHI && SSD_DATA_PAGE[1] == ELD;
 }
 
-static ssd_outcome_t move_header(uint8_t opcode, uint32_t copy, uint32_t block) {
-  nvme_command_t command = transfer(opcode, header_block(copy) + block);
+uint32_t ssd_usable_blocks(void) {
+  return ssd.drive.blocks < MAX_DRIVE_BLOCKS ? low_half(ssd.drive.blocks) : MAX_DRIVE_BLOCKS;
+}
+
+static ssd_outcome_t move_header(uint8_t opcode, header_place_t place) {
+  nvme_command_t command =
+      transfer(opcode, header_block(place.copy, place.drive_blocks) + place.block);
+  if (opcode == NVME_WRITE) command.cdw12 |= NVME_FUA;
   ssd_outcome_t outcome = persist(QUEUE_FIRMWARE, &command);
-  if (outcome == SSD_DONE && block == 0) note_header(copy);
+  if (outcome == SSD_DONE && place.block == 0) note_header(place.copy);
   return outcome;
 }
 
 bool ssd_find_headers(void) {
-  for (uint32_t copy = 0; copy < COPIES && header_block(copy) < ssd.drive.blocks; copy++) {
+  uint32_t blocks = ssd_usable_blocks();
+  for (uint32_t copy = 0; copy < COPIES; copy++) {
     // A header that cannot be read must not pass for an empty drive.
-    ssd.has_header[copy] = true;
-    if (move_header(NVME_READ, copy, 0) >= SSD_PENDING) return false;
+    ssd.has_header[copy] = blocks >= MIN_DRIVE_BLOCKS || (copy == 0 && blocks != 0);
+    if (!ssd.has_header[copy]) continue;
+    if (move_header(NVME_READ, (header_place_t){copy, 0, blocks}) >= SSD_PENDING) return false;
   }
   return true;
 }
 
-bool ssd_read_header(uint32_t copy, uint32_t block) {
-  return move_header(NVME_READ, copy, block) == SSD_DONE;
-}
+bool ssd_read_header(header_place_t place) { return move_header(NVME_READ, place) == SSD_DONE; }
 
-bool ssd_write_header(uint32_t copy, uint32_t block) {
-  return move_header(NVME_WRITE, copy, block) == SSD_DONE;
+bool ssd_write_header(header_place_t place) { return move_header(NVME_WRITE, place) == SSD_DONE; }
+
+bool ssd_copy_block(uint32_t from, uint32_t to) {
+  nvme_command_t read = transfer(NVME_READ, from), write = transfer(NVME_WRITE, to);
+  return persist(QUEUE_FIRMWARE, &read) == SSD_DONE && persist(QUEUE_FIRMWARE, &write) == SSD_DONE;
 }
 
 bool ssd_flush(void) {

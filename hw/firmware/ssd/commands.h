@@ -11,8 +11,17 @@ bool ssd_identify_namespace(void);
 // False only if the SSD stopped answering.
 bool ssd_find_headers(void);
 
-bool ssd_read_header(uint32_t copy, uint32_t block);
-bool ssd_write_header(uint32_t copy, uint32_t block);
+// The most that a volume on this SSD can have.
+uint32_t ssd_usable_blocks(void);
+
+typedef struct {
+  uint32_t copy, block, drive_blocks;
+} header_place_t;
+
+bool ssd_read_header(header_place_t place);
+bool ssd_write_header(header_place_t place);
+// It is durable after the next flush.
+bool ssd_copy_block(uint32_t from, uint32_t to);
 bool ssd_flush(void);
 // A drive that is slow to answer is not waited for: its last answer counts.
 bool ssd_read_smart(nvme_smart_t* smart);

@@ -82,7 +82,7 @@ void retries_judge(uint32_t tag, uint32_t status) {
   }
   retries.tags[tag / 32] &= ~bit_of(tag);
 
-  if (status != STATUS_OK && (opcode != NVME_READ || !is_media_error(status))) {
+  if (status != STATUS_OK && (opcode == NVME_FLUSH || !is_media_error(status))) {
     // RULE 6: nothing may claim that it is durable, and no block is to blame.
     if (!reading) engine_freeze();
     end(tag, MASK(SSD_TAG__FAIL));

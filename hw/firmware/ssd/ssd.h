@@ -43,7 +43,7 @@ typedef struct {
   bool asleep;        // Up, but shut down until the host enables the card again.
   bool has_health;    // A SMART log of its has arrived.
   bool link_bounced;  // Since PERST. Start-up is then worth another try, from there.
-  bool has_header[2];
+  bool has_header[3];
   drive_t drive;
 } ssd_t;
 

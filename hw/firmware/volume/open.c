@@ -1,12 +1,20 @@
 #include "volume/open.h"
 
 #include "base/words.h"
+#include "engine/log.h"
 #include "engine/memory_key.h"
 #include "metadata/checkpoint.h"
+#include "metadata/doubt.h"
+#include "metadata/host_buffer.h"
 #include "metadata/metadata.h"
 #include "metadata/replay.h"
+#include "metadata/superblocks.h"
+#include "metadata/table.h"
 #include "metadata/tree.h"
+#include "ssd/bad_blocks.h"
+#include "ssd/commands.h"
 #include "ssd/ssd.h"
+#include "volume/migration.h"
 
 static void mix_with_entropy(uint32_t* to, const uint32_t* seed, size_t count) {
   for (size_t i = 0; i < count; i++) to[i] = seed[i] ^ REG(entropy);
@@ -18,82 +26,132 @@ static bool load_key(const unlock_t* unlock) {
   mix_with_entropy(nonce, unlock->nonce_seed, COUNT_OF(nonce));
   bool started = engine_start(unlock->key, nonce);
   engine_hold(HOLD_WRITES);
-  metadata.replayed_records = 0;
+  metadata.layout.data_blocks = metadata.replayed_records = 0;
+  metadata.damage = (damage_t){0};
+  doubt_forget_losses();
+  ssd_forget_unwritable();
   return started;
 }
 
-static bool plant_tree(const superblock_t* superblock) {
+static bool plant_tree(void) {
+  const superblock_t* superblock = &metadata.superblock;
+  metadata.layout = superblock->layout;
   if (DS_LAB && superblock->rung == RUNG_AUTHENTICATION) metadata.layout.top_level = 1;
-  engine_configure(&metadata.layout, superblock->rung, !ssd.drive.atomic_blocks);
-  return tree_restart(&superblock->root, 0);
+  engine_set_rung(superblock->rung);
+  engine_set_layout(&metadata.layout);
+  REG(spares) = PUT(SPARES__USED, superblock->spares_used) | MASK(SPARES__GO);
+  return replay_restart_tree(0);
 }
 
 // Gives this unlock its own identity, so that no older log block can pass for one of its own.
-static status_t begin_history(superblock_t next, const unlock_t* unlock, bool clean) {
-  mix_with_entropy(next.unlock_id, unlock->id_seed, COUNT_OF(next.unlock_id));
-  copy_words(next.log.chain, next.unlock_id, COUNT_OF(next.log.chain));
-  if (unlock->flags & UNLOCK_NEEDS_ANCHOR) next.flags |= SUPERBLOCK_NEEDS_ANCHOR;
-  next.origin = (anchor_t){0};
-  if (unlock->flags & UNLOCK_HAS_ANCHOR) {
-    next.origin = unlock->anchor;
-    next.origin.flags &= ANCHOR_CLEAN;
-    next.origin.reserved = 0;
-  }
-  engine_restart_log(&next.log, metadata.layout.log_blocks);
-  if (!checkpoint_as(next, clean)) return STATUS_SSD_FAILED;
+static bool begin_history(superblock_t* next, const unlock_t* unlock, bool clean) {
+  uint32_t drive = drive_fingerprint(&ssd.drive);
+  mix_with_entropy(next->unlock_id, unlock->id_seed, COUNT_OF(next->unlock_id));
+  if (unlock->flags & UNLOCK_NEEDS_ANCHOR) next->flags |= SUPERBLOCK_NEEDS_ANCHOR;
+  if (unlock->flags & UNLOCK_ASSUME_ATOMIC) next->atomic_drive = drive;
+  // RULE 14: the volume may have been copied to another drive, so each unlock asks again.
+  engine_use_journal(!ssd.drive.atomic_blocks && next->atomic_drive != drive);
+  log_restart(next->unlock_id, next->tail, metadata.layout.log_blocks);
+  if (!checkpoint_as(next, clean)) return false;
   engine_release(0);
-  return STATUS_OK;
+  return true;
 }
 
-status_t open_new(const unlock_t* unlock) {
-  superblock_t superblock;
-  superblock_init(&superblock, unlock);
-  if (!load_key(unlock) || !plant_tree(&superblock)) return STATUS_INTERNAL_ERROR;
-  return begin_history(superblock, unlock, true);
-}
-
-static status_t read_superblock(uint32_t copy, const unlock_t* unlock, superblock_t* superblock) {
-  block_outcome_t outcome = engine_open(superblock_copy(copy));
-  if (outcome == BLOCK_SSD_ERROR) return STATUS_SSD_FAILED;
-  if (outcome != BLOCK_GOOD) return STATUS_NO_SUPERBLOCK;
-  copy_words(superblock, SCRATCH_PAGE, WORDS_OF(*superblock));
-  return superblock_check(superblock, unlock);
-}
-
-// Puts the copy that counts in metadata.superblock. `stale` is the other one, or COPIES if the two
-// agree. Either copy alone is enough: nothing is written between the two.
-static status_t choose_superblock(const unlock_t* unlock, uint32_t* stale) {
-  superblock_t copies[COPIES];
-  status_t found[COPIES];
-  for (uint32_t copy = 0; copy < COPIES; copy++) {
-    found[copy] = read_superblock(copy, unlock, &copies[copy]);
-    if (found[copy] == STATUS_NEWER_VERSION || found[copy] == STATUS_LAB_MISMATCH) {
-      return found[copy];
-    }
-  }
-  if (found[0] && found[1]) return found[0] == STATUS_SSD_FAILED ? found[0] : found[1];
-
-  uint32_t best = found[0] || (!found[1] && copies[1].checkpoint > copies[0].checkpoint);
-  metadata.superblock = copies[best];
-  bool agree = !found[!best] && same_words(&copies[0], &copies[1], WORDS_OF(copies[0]));
-  *stale = agree ? COPIES : !best;
-  return STATUS_OK;
-}
-
-status_t open_existing(const unlock_t* unlock, opened_t* opened) {
+status_t open_new(const unlock_t* unlock, opened_t* opened) {
   *opened = (opened_t){0};
-  if (!load_key(unlock) || !memory_key_make()) return STATUS_INTERNAL_ERROR;
-  uint32_t stale = COPIES;
-  status_t status = choose_superblock(unlock, &stale);
-  if (!status) status = superblock_check_anchor(&metadata.superblock, unlock);
+  superblock_init(&metadata.superblock, unlock);
+  fill_words(&metadata.history, 0, WORDS_OF(metadata.history));
+  metadata.mended = 0;
+  superblocks_forget();
+  if (!load_key(unlock) || !plant_tree()) return STATUS_INTERNAL_ERROR;
+  superblock_t next = metadata.superblock;
+  opened->began = begin_history(&next, unlock, true);
+  return opened->began ? STATUS_OK : STATUS_SSD_FAILED;
+}
+
+static status_t hold_to_anchors(const unlock_t* unlock, const anchor_t* own, log_places_t* places) {
+  const superblock_t* superblock = &metadata.superblock;
+  if (unlock->flags & UNLOCK_ACCEPT_ROLLBACK) return STATUS_OK;
+  bool given = unlock->flags & UNLOCK_HAS_ANCHOR;
+  if (!given && (superblock->flags & SUPERBLOCK_NEEDS_ANCHOR)) return STATUS_NEEDS_ANCHOR;
+  const anchor_t* anchors[] = {given ? &unlock->anchor : NULL,
+                               unlock->flags & UNLOCK_HAS_HOST_ANCHOR ? &unlock->host_anchor : NULL,
+                               own};
+  for (size_t i = 0; i < COUNT_OF(anchors); i++) {
+    const anchor_t* anchor = anchors[i];
+    if (!anchor) continue;
+    status_t status = anchor_check(anchor, superblock, &metadata.history, places->end);
+    if (status) return status;
+    // RULE 10: what an anchor has vouched for counts, whatever the horizon says.
+    if (anchor->place > places->final) places->final = anchor->place;
+  }
+  return STATUS_OK;
+}
+
+static status_t check_top_node(void) {
+  uint32_t top = metadata.layout.top_level;
+  bool refuses = metadata_has_tree() && !metadata.accepts_damage && !tree_rescue(top, 0);
+  if (!refuses) return STATUS_OK;
+  return metadata.damage.kind ? STATUS_DAMAGE : STATUS_SSD_FAILED;
+}
+
+// RULE 8: an outdated copy names the very slots that are about to be written.
+static bool mend_superblocks(void) {
+  if (!superblocks_differ()) return true;
+  // A copy that cannot be read just now may be one generation ahead.
+  metadata.superblock.generation += 2;
+  return superblocks_store(&metadata.superblock);
+}
+
+static status_t recover_log(log_places_t* places) {
+  if (!mend_superblocks()) return STATUS_SSD_FAILED;
+  if (places->end == metadata.superblock.tail) return STATUS_OK;
+  if (!log_mend(places)) return STATUS_SSD_FAILED;
+  status_t status = replay(places, table_lines_available());
+  if (!status || !happened(EVENT(HMB_LOST))) return status;
+  hmb_revoke();
+  return replay(places, 0);
+}
+
+static status_t recover(const unlock_t* unlock, const anchor_t* own, opened_t* opened) {
+  const superblock_t* superblock = &metadata.superblock;
+  old_superblock_t old;
+  // RULE 5: the SSD's cache may have outlived the card's power, and all that is read is relied on.
+  if (!ssd_flush()) return STATUS_SSD_FAILED;
+  status_t status = superblocks_choose(unlock, &old);
+  if (status) return status;
+  if (!plant_tree()) return STATUS_INTERNAL_ERROR;
+
+  bool migrates = superblock->version == 1, crashed = !(superblock->flags & SUPERBLOCK_CLEAN);
+  uint64_t tail = superblock->tail;
+  log_places_t places = {tail, tail, tail, tail};
+  if (crashed && !migrates && !log_survey(&places)) return STATUS_SSD_FAILED;
+  status = hold_to_anchors(unlock, own, &places);
+  if (!status) status = check_top_node();
   if (status) return status;
 
-  superblock_t next = metadata.superblock;
-  if (!plant_tree(&next)) return STATUS_INTERNAL_ERROR;
-  opened->after_crash = !(next.flags & SUPERBLOCK_CLEAN);
-  opened->repaired = stale != COPIES;
-  // RULE 8: the good copy is about to be overwritten, and the stale one's nodes too.
-  if (opened->repaired && !store_superblock(&next, stale)) return STATUS_SSD_FAILED;
-  if (opened->after_crash && !replay_after_crash(&next.log)) return STATUS_SSD_FAILED;
-  return begin_history(next, unlock, false);
+  opened->after_crash = crashed;
+  opened->repaired = superblocks_differ();
+  status = migrates ? migration_retire_log(&old) : recover_log(&places);
+  if (status) return status;
+  if (migrates) places.final = places.end = superblock->tail;
+  if (metadata_has_tree() && !tree_rescue(metadata.layout.top_level, 0)) return STATUS_SSD_FAILED;
+
+  superblock_t next = *superblock;
+  if (migrates && !migration_add_mirrors(&next)) return STATUS_SSD_FAILED;
+  tree_mend();
+  history_add(&metadata.history, superblock->unlock_id, places.final);
+  // So that a copy from before this unlock is older, and not only another history.
+  next.tail = places.end + 1;
+  opened->began = begin_history(&next, unlock, false);
+  return opened->began ? STATUS_OK : STATUS_SSD_FAILED;
+}
+
+status_t open_existing(const unlock_t* unlock, const anchor_t* own, opened_t* opened) {
+  *opened = (opened_t){0};
+  if (!load_key(unlock) || !memory_key_make()) return STATUS_INTERNAL_ERROR;
+  metadata.accepts_damage = unlock->flags & UNLOCK_ACCEPT_ROLLBACK;
+  status_t status = recover(unlock, own, opened);
+  metadata.accepts_damage = false;
+  return status;
 }

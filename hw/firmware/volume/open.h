@@ -5,8 +5,10 @@
 
 typedef struct {
   bool after_crash, repaired;
+  bool began;  // The superblocks and the log are this unlock's.
 } opened_t;
 
-status_t open_new(const unlock_t* unlock);
-// Writes nothing unless the key, the superblock and the anchor agree.
-status_t open_existing(const unlock_t* unlock, opened_t* opened);
+status_t open_new(const unlock_t* unlock, opened_t* opened);
+// Writes nothing unless the key, the superblock and the anchors agree. `own` is the card's, or
+// NULL.
+status_t open_existing(const unlock_t* unlock, const anchor_t* own, opened_t* opened);

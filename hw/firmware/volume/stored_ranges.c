@@ -2,87 +2,130 @@
 
 #include "base/words.h"
 #include "engine/engine.h"
+#include "metadata/table.h"
 #include "metadata/tree.h"
 #include "ssd/ssd.h"
 #include "volume/volume.h"
 
 // Writes are held meanwhile.
 #define WALK_TIME MILLISECONDS(20)
+// About as many as that time allows for, so that no more of a busy table is stored than is needed.
+enum { LEAVES_AT_ONCE = 1024 };
+
+#define OPEN_LEAF ((const entry_t*)SCRATCH_PAGE)
 
 typedef struct {
   stored_ranges_t* list;
-  uint32_t first, next;
+  uint32_t first, next, end;
   deadline_t deadline;
 } walk_t;
 
-static void add(walk_t* walk, uint32_t end, uint32_t kind) {
-  stored_ranges_t* list = walk->list;
-  uint32_t last = list->count - 1;
-  if (list->count == 0 || list->ranges[last].kind != kind ||
-      list->ranges[last].first + list->ranges[last].blocks != walk->next) {
-    last = list->count++;
-    list->ranges[last].first = walk->next;
-    list->ranges[last].kind = kind;
-  }
-  list->ranges[last].blocks += end - walk->next;
+typedef enum { NODE_STORED, NODE_ONLY_CACHED, NODE_BAD } node_health_t;
+
+static bool is_full(const walk_t* walk) {
+  return walk->list->count == COUNT_OF(walk->list->ranges);
 }
 
-// A cached node hides damage to its stored copy. If so it is made dirty, and the next checkpoint
-// stores it again.
-static bool is_sound(uint32_t level, uint32_t index, entry_t entry) {
-  uint32_t address =
-      metadata.layout.level_start[level - 1] + 2 * index + (entry.flags & ENTRY_SLOT);
-  entry.flags &= ~(uint32_t)ENTRY_SLOT;
-  if (engine_check((block_t){level, address, index}, &entry) == BLOCK_GOOD) return true;
-  return tree_get(level - 1, index * ENTRIES_PER_NODE, &entry) &&
-         (engine_frozen() || tree_put(level - 1, index * ENTRIES_PER_NODE, &entry));
+static void pass(walk_t* walk, uint32_t end, uint32_t flags) {
+  stored_ranges_t* list = walk->list;
+  uint32_t last = list->count - 1, kind = flags & ENTRY_STORED ? RANGE_STORED : RANGE_BAD;
+  if (!(flags & ENTRY_ZEROS)) {
+    if (list->count == 0 || list->ranges[last].kind != kind ||
+        list->ranges[last].first + list->ranges[last].blocks != walk->next) {
+      last = list->count++;
+      list->ranges[last].first = walk->next;
+      list->ranges[last].kind = kind;
+    }
+    list->ranges[last].blocks += end - walk->next;
+  }
+  walk->next = end;
+}
+
+// RULE 13: a good copy, or a cached one, hides a bad one. The next checkpoint stores it again.
+static node_health_t examine(uint32_t level, uint32_t index, const entry_t* entry) {
+  entry_t plain = *entry;
+  plain.flags = ENTRY_STORED;
+  plain.spare = 0;
+  uint32_t own = layout_node_block(&metadata.layout, level, index, entry, false);
+  uint32_t mirror = layout_node_block(&metadata.layout, level, index, entry, true);
+  if (engine_open_with((block_t){level, own, index}, &plain) == BLOCK_GOOD &&
+      (mirror == 0 || engine_check((block_t){level, mirror, index}, &plain) == BLOCK_GOOD)) {
+    return NODE_STORED;
+  }
+  if (engine_frozen()) {
+    return tree_get(level - 1, index * ENTRIES_PER_NODE, &plain) ? NODE_ONLY_CACHED : NODE_BAD;
+  }
+  if (!tree_touch(level, index)) return NODE_BAD;
+  clear_events(EVENT(READ_MIRROR));
+  metadata.mended++;
+  return NODE_ONLY_CACHED;
+}
+
+static void visit_leaf(walk_t* walk, uint32_t end, bool is_open) {
+  while (walk->next < end && !is_full(walk)) {
+    entry_t entry;
+    uint32_t block = walk->next;
+    if (is_open) {
+      uint32_t flags = OPEN_LEAF[block % ENTRIES_PER_NODE].flags;
+      while (block < end && OPEN_LEAF[block % ENTRIES_PER_NODE].flags == flags) block++;
+      pass(walk, block, flags);
+    } else {
+      pass(walk, block + 1, tree_get(0, block, &entry) ? entry.flags : ENTRY_LOST);
+    }
+  }
 }
 
 // Returns false when it is time to stop.
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_LEVELS deep.
 static bool visit(walk_t* walk, uint32_t level, uint32_t index) {
-  if (walk->list->count == COUNT_OF(walk->list->ranges)) return false;
+  if (is_full(walk) || walk->next == walk->end) return false;
   if (walk->next != walk->first && expired(walk->deadline)) return false;
-  uint32_t end = layout_extent(&metadata.layout, level, index).end;
+  uint32_t end = min_u32(layout_extent(&metadata.layout, level, index).end, walk->end);
   entry_t entry;
   if (!tree_get(level, index, &entry)) entry.flags = ENTRY_LOST;
-
-  if (entry.flags & ENTRY_ZEROS) {
-    walk->next = end;
-  } else if (!(entry.flags & ENTRY_STORED) || !is_sound(level, index, entry)) {
-    add(walk, end, RANGE_BAD);
-    walk->next = end;
+  node_health_t health = entry.flags & ENTRY_STORED ? examine(level, index, &entry) : NODE_BAD;
+  if (health == NODE_BAD) {
+    pass(walk, end, entry.flags & ENTRY_ZEROS);
   } else if (level == 1) {
-    add(walk, end, RANGE_STORED);
-    walk->next = end;
+    visit_leaf(walk, end, health == NODE_STORED && !engine_frozen());
   }
   while (walk->next < end) {
-    if (!visit(walk, level - 1, index_above(walk->next, level - 1))) return false;
+    if (level == 1 || !visit(walk, level - 1, index_above(walk->next, level - 1))) return false;
   }
   return true;
 }
 
-status_t stored_ranges(uint64_t first) {
-  stored_ranges_t* list = STORED_RANGES;
+// An entry may say zeros until the node below it is stored.
+static bool store_nodes(walk_t* walk) {
+  entry_t root;
+  if (!engine_await(EVENT(WRITES_DRAINED))) return false;
+  if (metadata.table_lines != 0 && !metadata_is_stored()) {
+    uint32_t leaf = walk->first / ENTRIES_PER_NODE;
+    extent_t leaves = {leaf, min_u32(leaf + LEAVES_AT_ONCE, walk->end / ENTRIES_PER_NODE)};
+    walk->end = leaves.end * ENTRIES_PER_NODE;
+    if (!table_sweep(leaves)) return false;
+  }
+  return tree_write_back(&root);
+}
+
+status_t stored_ranges(uint64_t first, stored_ranges_t* list) {
   if (!ssd_is_up()) return STATUS_NO_SSD;
-  if (happened(EVENT(HMB_LOST))) volume_settle_cache();
+  volume_settle_cache();
   if (!volume.attached) return STATUS_WRONG_STATE;
   if (first >= metadata.layout.data_blocks) return STATUS_INVALID_FIELD;
 
   fill_words(list, 0, WORDS_OF(*list));
   uint32_t held = engine_hold(HOLD_WRITES);
-  // An entry may say zeros until the node below it is stored.
-  entry_t root;
-  bool drained = (engine_await(EVENT(WRITES_DRAINED)) && tree_write_back(&root)) || engine_frozen();
-  walk_t walk = {list, (uint32_t)first, (uint32_t)first, after(WALK_TIME)};
+  walk_t walk = {list, low_half(first), low_half(first), metadata.layout.data_blocks, 0};
+  bool stored = store_nodes(&walk) || engine_frozen();
+  walk.deadline = after(WALK_TIME);
   if (!metadata_has_tree()) {
-    add(&walk, metadata.layout.data_blocks, RANGE_STORED);
-    walk.next = metadata.layout.data_blocks;
-  } else if (drained) {
+    pass(&walk, walk.end, ENTRY_STORED);
+  } else if (stored) {
     visit(&walk, metadata.layout.top_level, 0);
   }
   engine_release(held);
   list->next = walk.next;
   if (happened(EVENT(HMB_LOST))) return STATUS_INTERRUPTED;
-  return drained && ssd_is_up() ? STATUS_OK : STATUS_SSD_FAILED;
+  return stored && ssd_is_up() ? STATUS_OK : STATUS_SSD_FAILED;
 }

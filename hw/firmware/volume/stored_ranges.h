@@ -18,7 +18,4 @@ typedef struct {
 } stored_ranges_t;
 _Static_assert(sizeof(stored_ranges_t) == 4096, "the data of Stored Ranges");
 
-// The result stays here until the next use of the volume.
-#define STORED_RANGES ((stored_ranges_t*)SCRATCH_PAGE)
-
-status_t stored_ranges(uint64_t first);
+status_t stored_ranges(uint64_t first, stored_ranges_t* list);

@@ -1,6 +1,8 @@
 #include "volume/trim.h"
 
 #include "base/words.h"
+#include "engine/engine.h"
+#include "engine/log.h"
 #include "metadata/checkpoint.h"
 #include "metadata/metadata.h"
 #include "metadata/zeroing.h"
@@ -13,35 +15,17 @@ static status_t failure(void) {
   return happened(EVENT(HMB_LOST)) ? STATUS_INTERRUPTED : STATUS_READ_ERROR;
 }
 
-// Keeps the ranges that are not zeros already.
-static bool survey(extent_t* ranges, size_t* count) {
-  size_t kept = 0;
-  for (size_t i = 0; i < *count; i++) {
-    zeroing_t walk = {.range = ranges[i]};
-    if (walk.range.first != walk.range.end && !zeroing_survey(&walk)) return false;
-    if (walk.changes) ranges[kept++] = walk.range;
-  }
-  *count = kept;
-  return true;
-}
-
 static bool commit(const extent_t* ranges, size_t count) {
   if (happened(EVENT(LOG_FULL)) && !checkpoint(false)) return false;
   // RULE 3: the records are durable before the SSD may forget the blocks.
-  bool logged = engine_log_trims(ranges, count), applied = logged, needs_checkpoint = false;
-  for (size_t i = 0; i < count && applied; i++) {
-    zeroing_t walk = {.range = ranges[i]};
-    applied = zeroing_apply(&walk);
-    needs_checkpoint |= walk.zeroes_inner_node;
-  }
-  if (!applied) {
+  bool logged = log_trims(ranges, count), forgot_slots = false;
+  if (!logged || !zeroing_apply(ranges, count, &forgot_slots)) {
     // The tree is now behind the log. Only a replay can mend that.
     if (!logged || !happened(EVENT(HMB_LOST))) engine_freeze();
     return false;
   }
   // RULE 7: the slots below a zeroed node are forgotten, so a write could hit the checkpoint's.
-  if (needs_checkpoint && !checkpoint(false)) return false;
-  return true;
+  return !forgot_slots || checkpoint_from(0);
 }
 
 static extent_t span_of(const extent_t* ranges, size_t count) {
@@ -65,7 +49,7 @@ static void deallocate(const extent_t* ranges, size_t count, deadline_t deadline
 }
 
 status_t trim(extent_t* ranges, size_t count, deadline_t deadline) {
-  if (happened(EVENT(HMB_LOST))) volume_settle_cache();
+  volume_settle_cache();
   if (!volume.attached) return STATUS_NOT_READY;
   if (engine_frozen()) return STATUS_WRITE_FAULT;
   uint64_t blocks = 0;
@@ -73,7 +57,7 @@ status_t trim(extent_t* ranges, size_t count, deadline_t deadline) {
 
   uint32_t held = engine_hold(HOLD_READS | HOLD_WRITES);
   bool done = engine_await(EVENT(WRITES_DRAINED)) && engine_await(EVENT(READS_DRAINED)) &&
-              survey(ranges, &count) && (count == 0 || commit(ranges, count));
+              zeroing_survey(ranges, &count) && (count == 0 || commit(ranges, count));
   if (done) deallocate(ranges, count, deadline);
   engine_release(held);
   if (!done) return failure();
