@@ -54,7 +54,7 @@ module ds_flusher
   ring_ptr_t slot_mark_q;
   logic [3:0] head_q;
   logic [1:0] quiet_q;
-  logic asked_q, failed_q, spoiled_q, hopeless, tick_q, forced_q, settling;
+  logic asked_q, failed_q, spoiled_q, hopeless, tick_q, forced_q, serving_q, settling;
   logic logged_q, covered_q, horizon_stored_q, horizon_durable_q, horizon_said_q;
 
   assign hopeless = control_i.frozen || !control_i.running;
@@ -120,19 +120,21 @@ module ds_flusher
     end
   end
 
-  // More Flushes would state the horizon by the way, so the log waits a moment for them.
+  // More writes would state the horizon by the way, so the log waits a moment for them, from the
+  // end of the last Flush that had any.
   always_ff @(posedge clk_i) begin : settle
     tick_q <= time_i[QuietBit];
-    if (tick_q != time_i[QuietBit] && !quiet_q[1] && state_q == Idle) quiet_q <= quiet_q + 1'b1;
+    if (tick_q != time_i[QuietBit] && !quiet_q[1] && !serving_q) quiet_q <= quiet_q + 1'b1;
     owing_o           <= durable_i.stated < owed_o;
     horizon_stored_q  <= written_i.horizon >= owed_o;
     horizon_durable_q <= durable_i.horizon >= owed_o;
     horizon_said_q    <= last_stated_i >= owed_o;
     even_empty_o      <= settling && horizon_durable_q && !horizon_said_q && log_idle_i;
+    if (state_q == Idle) serving_q <= 1'b0;
     if (!owing_o) forced_q <= 1'b0;
     if (state_q == Marking || (control_i.drain && state_q == Idle)) begin
       owed_o <= needed_i;
-      if (owed_o[7:0] != needed_i[7:0]) quiet_q <= '0;
+      if (owed_o[7:0] != needed_i[7:0]) {quiet_q, serving_q} <= {2'b00, 1'b1};
     end
     if (state_q == Marking && !asked_q) begin
       {forced_q, owing_o}                    <= '1;
