@@ -33,6 +33,14 @@ def pytest_collection_modifyitems(config, items):
                 item.add_marker(pytest.mark.skip(reason="needs no real card"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_anchors(tmp_path_factory):
+    """No test reads or leaves an anchor in this machine's /var/lib/dshield."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DSHIELD_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def device(request):
     """The controller of the real card that --device names, or None."""

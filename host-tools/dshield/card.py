@@ -22,7 +22,8 @@ from dshield.volume.formatting import FormatOptions, format_volume
 from dshield.volume.holder import CardHolder
 from dshield.volume.keyring import Keyring
 from dshield.volume.locate import find_controller
-from dshield.volume.locking import lock, refresh_anchor
+from dshield.volume.locking import lock
+from dshield.volume.refreshing import refresh_anchor
 from dshield.volume.report import Report
 from dshield.volume.scrub import scrub
 from dshield.volume.unlocking import UnlockOptions, unlock
@@ -32,7 +33,7 @@ class Card(Connection):
     """A card, named by its controller, namespace, a link to either, PCI address or `UUID=...`.
 
         with dshield.Card("/dev/nvme0") as card:
-            disk = card.unlock(b"passphrase", anchor="/var/lib/dshield/data.anchor")
+            disk = card.unlock(b"passphrase")
 
     Failures raise the classes of `dshield.errors`. `notify` gets each line that a user should
     see but that is no error, such as the news of a crash or of a repair.
@@ -102,6 +103,7 @@ class Card(Connection):
     ) -> Path:
         """Gives the card its key, and returns the block device once that can be opened.
 
+        It starts `dshield anchor keep`, which ends by itself when the volume is locked.
         `table_size` is the most host memory, in bytes, that dshield.ko lends for the table.
         In a long recovery `progress` gets, on another thread, the log blocks done and in all.
         """
@@ -116,7 +118,7 @@ class Card(Connection):
         lock(self, force=force)
 
     def refresh_anchor(self, *, if_written: bool = False) -> Anchor | None:
-        """Makes the anchor that `unlock` was given, if any, cover every completed write.
+        """Makes the volume's anchors cover every completed write now, and not only within 5 s.
 
         `if_written` leaves an idle volume's anchor alone, which spares a TPM's flash.
         """

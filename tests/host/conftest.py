@@ -16,7 +16,8 @@ from volume_writer import blank_image
 
 from dshield import cli
 from dshield.device import nvme
-from dshield.volume import anchor
+from dshield.volume import keeper
+from dshield.volume.anchor_file import FileAnchor
 
 settings.register_profile("host", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("host")
@@ -41,6 +42,7 @@ class Host:
 
     def __init__(self, root, capfd):
         self.root, self._capfd = root, capfd
+        self.launched = []
         self.image = blank_image(root / "ssd.img", 64 << 20)
         for name in ("key", "key2", "key3"):
             (root / name).write_text(f"the {name}")
@@ -105,6 +107,11 @@ class Host:
         self.card.power_cycle()
         shutil.rmtree(self.root / "run", ignore_errors=True)
 
+    def move_to(self, name):
+        """From now on the drive is in the host of that name. The first is `state`."""
+        self.reboot()
+        os.environ["DSHIELD_STATE_DIR"] = str(self.root / name)
+
     def cut_short(self, line, steps, *, tears=False):
         """Loses power after `steps` lasting changes. Returns whether the command got that far."""
         self.card.steps_left, self.card.tears = steps, tears
@@ -122,14 +129,17 @@ def host(tmp_path, monkeypatch, capfd):
     host = Host(tmp_path, capfd)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DSHIELD_RUNTIME_DIR", str(tmp_path / "run"))
+    monkeypatch.setenv("DSHIELD_STATE_DIR", str(tmp_path / "state"))
     # No test may reach the TPM or a drive of the machine that runs it.
     monkeypatch.delenv("TPM2TOOLS_TCTI", raising=False)
     monkeypatch.setattr("dshield.volume.tpm._DEVICE", tmp_path / "dev/tpmrm0")
     monkeypatch.setattr(nvme, "SYSFS", tmp_path / "sys")
     monkeypatch.setattr(nvme, "DEV", tmp_path / "dev")
     monkeypatch.setattr(nvme, "AdminQueue", lambda _: host.card)
-    save = anchor.FileAnchor.save
-    monkeypatch.setattr(anchor.FileAnchor, "save", lambda *args: host.card.step() or save(*args))
+    # Another process would not find the mock, but this machine's devices.
+    monkeypatch.setattr(keeper, "launch", lambda *launched: host.launched.append(launched))
+    save = FileAnchor.save
+    monkeypatch.setattr(FileAnchor, "save", lambda *args: host.card.step() or save(*args))
     return host
 
 

@@ -15,6 +15,7 @@ from volume_writer import BLOCK, Format1Writer, VolumeWriter, read_at, write_at
 from dshield.device.nvme import CommandError
 
 PARAMETERS = struct.Struct("<32s32s16sQII16sQI")
+OWN_ANCHOR = struct.Struct("<224x16sQI")
 SUPERBLOCK = struct.Struct("<8sII16sQQ16s32sQQQ")
 NO_ANCHOR = (bytes(16), 0, 0)
 AFTER_CRASH, NEEDS_ANCHOR, JOURNAL, MIGRATED, OFFERS_LARGE_SECTORS = 2, 8, 1 << 12, 1 << 13, 1 << 15
@@ -39,6 +40,11 @@ class MockCard:
         self.writer, self.state, self.flags, self.reason = None, 2, 0, 0
         self.uuid, self.point, self.generation = bytes(16), NO_ANCHOR, 0
         self.steps_left, self.tears = None, False
+        self._detach()
+
+    def lose_ssd(self):
+        """The key goes, and the last flushed place stays."""
+        self.writer, self.state, self.reason = None, 2, 2
         self._detach()
 
     def step(self):
@@ -67,7 +73,9 @@ class MockCard:
         handlers = {
             0xC9: lambda: write_at(self.image, header, send),
             0xC1: lambda: self._format(*PARAMETERS.unpack_from(send)),
-            0xC5: lambda: self._recover(*PARAMETERS.unpack_from(send)),
+            0xC5: lambda: self._recover(
+                OWN_ANCHOR.unpack_from(send), *PARAMETERS.unpack_from(send)
+            ),
             0xC0: lambda: self._start(cdw10),
             0xC8: lambda: self._checkpoint(clean=0),
             0xD4: lambda: self._checkpoint(clean=0),
@@ -138,7 +146,7 @@ class MockCard:
                 return AESGCM(key).decrypt(raw[4064:4076], raw[:4064] + raw[4080:], associated)
         return None
 
-    def _recover(self, key, _random, uuid, blocks, flags, _rung, *anchor):
+    def _recover(self, own, key, _random, uuid, blocks, flags, _rung, *anchor):
         if self.writer:
             return 0x702
         if not (body := self._open_superblock(key, blocks)):
@@ -148,8 +156,9 @@ class MockCard:
         self.point = (unlock_id, horizon if version > 1 else self.generation, stored & 1)
         history = [self.point[:2], *struct.iter_unpack("<16sQ", body[256:1768])]
         if not flags & 2:
-            if flags & 1 and dict(history).get(anchor[0], -1) < anchor[1]:
-                return 0x704 if self.point[1] < anchor[1] or anchor[0] in dict(history) else 0x70A
+            for bit, (name, place, _) in ((1, anchor), (128, own)):
+                if flags & bit and dict(history).get(name, -1) < place:
+                    return 0x704 if self.point[1] < place or name in dict(history) else 0x70A
             if not flags & 1 and stored & 2:
                 return 0x705
             if self.damage:

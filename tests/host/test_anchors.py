@@ -7,9 +7,6 @@ import os
 import pytest
 from volume_writer import write_at
 
-from dshield.errors import UsageError
-from dshield.volume.anchor import FileAnchor
-
 ANCHORED = "--key-file key --anchor anchor"
 
 
@@ -54,15 +51,10 @@ def test_another_volumes_anchor_is_refused(host):
 
 
 def test_io_starts_only_after_the_anchor_is_saved(host, monkeypatch):
-    def fail(*_):
-        raise UsageError("the disk is full")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(FileAnchor, "save", fail)
-        host.run(f"unlock CARD {ANCHORED}", code=1)
-    assert 0xC0 not in host.card.opcodes
-    assert host.card.writer is None
-    host.cycle(ANCHORED)
+    start, seen = host.card._start, []
+    monkeypatch.setattr(host.card, "_start", lambda basic: seen.append(saved(host)) or start(basic))
+    host.run(f"unlock CARD {ANCHORED}")
+    assert seen[0]["unlock_id"] == host.card.point[0].hex()
 
 
 def test_refresh_and_lock_move_the_anchor_from_any_directory(host):
@@ -73,7 +65,7 @@ def test_refresh_and_lock_move_the_anchor_from_any_directory(host):
     assert saved(host)["checkpoint"] == unlocked["checkpoint"] + 1
     host.run("lock CARD")
     assert saved(host)["clean"]
-    assert not list((host.root / "run").iterdir())
+    assert not list((host.root / "run").glob("*.session"))
 
 
 def test_a_lock_that_could_not_save_the_anchor_can_be_finished(host):
@@ -89,13 +81,13 @@ def test_a_lock_that_could_not_save_the_anchor_can_be_finished(host):
 
 @pytest.mark.parametrize("first_use", [False, True])
 def test_no_two_power_cuts_are_mistaken_for_a_rollback(host, first_use):
-    for first, second in itertools.product(range(7 if first_use else 3), (1, 2)):
+    for first, second in itertools.product(range(8 if first_use else 4), (1, 2, 3)):
         (host.root / "anchor").unlink()
         host.format("" if first_use else "--anchor anchor")
         host.cut_short(f"unlock CARD {ANCHORED}", first)
         host.cut_short(f"unlock CARD {ANCHORED}", second)
         host.run(f"unlock CARD {ANCHORED}")
-        host.cut_short("lock CARD", first % 2)
+        host.cut_short("lock CARD", first % 3)
         host.cycle(ANCHORED)
         host.run("unlock CARD -d key", code=6)
 

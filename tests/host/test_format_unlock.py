@@ -166,7 +166,7 @@ def test_a_format_cut_short_never_leaves_a_broken_volume(host, tears):
         assert codes in ([0, 2], [4, 4], [2, 0])
         if not was_cut:
             break
-    assert (steps, codes) == (11, [2, 0])
+    assert (steps, codes) == (13, [2, 0])
 
 
 @pytest.mark.parametrize(("block", "name"), [(0, "A"), (1024, "B"), (16320, "C")])

@@ -126,9 +126,10 @@ def test_an_upgrade_that_is_cut_short_is_finished_by_the_next_unlock(old, tears)
     old.snapshot()
     for steps in itertools.count():
         old.put_back()
+        old.move_to(f"host-{steps}")
         was_cut = old.cut_short("unlock CARD -d key", steps, tears=tears)
         old.cycle()
         assert old.status()["header"]["copies"] == dict.fromkeys("ABC", "ok")
         if not was_cut:
             break
-    assert steps == 5
+    assert steps == 6

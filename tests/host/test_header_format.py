@@ -27,7 +27,7 @@ from dshield.volume.opening import open_header
 KEY = VolumeKey(bytes(range(32)), UUID(int=7))
 HEADER = Header(KEY.uuid, 5, 8192, {2: slots.passphrase_slot(KEY, b"secret", Cost(1, 32, 1))})
 BLOCK = HEADER.seal(KEY.header_key)
-ANCHOR = Anchor(KEY.uuid, 5, Checkpoint(bytes(range(16)), 9, clean=True))
+ANCHOR = Anchor(KEY.uuid, 5, Checkpoint(bytes(range(16)), 9, clean=True), 77)
 
 
 def with_checksum(block):
@@ -106,9 +106,19 @@ def test_any_slot_is_kept_and_can_be_listed(kind, parameters):
     assert json.dumps(slots.describe(slot))
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_header_keeps_its_last_eight_marks_where_the_format_says(version):
+    headers = [replace(HEADER, version=version)]
+    for _ in range(9):
+        headers.append(headers[-1].marked())
+    block = headers[-1].seal(KEY.header_key)
+    newest_first = tuple(header.marks[0] for header in headers[:1:-1])
+    assert struct.unpack_from("<8I", block, 88) == newest_first == parse_header(block).marks
+
+
 def test_an_anchor_in_a_tpm_has_the_documented_bytes():
-    fields = (b"DSANCHOR", 1, 1, KEY.uuid.bytes, 5, bytes(range(16)), 9)
-    assert ANCHOR.pack() == struct.pack("<8sII16sQ16sQ", *fields)
+    fields = (b"DSANCHOR", 1, 1, KEY.uuid.bytes, 5, bytes(range(16)), 9, 77)
+    assert ANCHOR.pack() == struct.pack("<8sII16sQ16sQI", *fields)
     assert Anchor.unpack(ANCHOR.pack()) == ANCHOR
 
 
@@ -116,12 +126,13 @@ JSON = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.
 
 
 @settings(max_examples=300)
-@given(st.sampled_from(list(ANCHOR.to_json())), JSON)
+@given(st.sampled_from([*ANCHOR.to_json(), "fingerprint"]), JSON)
 def test_an_anchor_field_is_read_exactly_or_refused(name, value):
     fields = {**ANCHOR.to_json(), name: value}
     with suppress(ValueError):
         anchor = Anchor.from_json(json.dumps(fields).encode())
-        assert json.dumps(Anchor.unpack(anchor.pack()).to_json()) == json.dumps(fields)
+        assert json.dumps(anchor.to_json()[name]) == json.dumps(value)
+        assert Anchor.unpack(anchor.pack()).checkpoint == anchor.checkpoint
 
 
 @given(st.binary() | st.just(b"[" * 60000))

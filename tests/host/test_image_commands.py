@@ -17,6 +17,7 @@ def writer(host):
     host.format()
     key = open_header(HeaderCopies("", [read_at(host.image, 0)] * 2), b"the key", print).key
     writer = VolumeWriter(host.image, key.card_key, 16384, key.uuid.bytes)
+    writer.unlock_id, writer.sequence, _ = host.card.point
     writer.fill([3, 4, 300])
     writer.superblock()
     return writer

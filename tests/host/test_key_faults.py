@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from dshield.errors import UsageError
-from dshield.volume.anchor import FileAnchor
+from dshield.volume.anchor_file import FileAnchor
 
 # What each leaves working, of key, key2 and key3.
 COMMANDS = {

@@ -1,11 +1,18 @@
 """Sealed keys and NV anchors, against swtpm."""
 
+import itertools
+import json
 import os
+import shutil
+import struct
 import subprocess
 
 import pytest
+from mock_card import PowerCut
 
 from dshield.volume.sealing import SealedSecret
+from dshield.volume.tpm import Tpm
+from stored_volumes import DIRECTORY, PASSPHRASE, unpack
 
 
 def tpm2(*arguments):
@@ -58,11 +65,13 @@ def test_an_anchor_in_the_tpm_stops_a_rollback(host, swtpm, place):
     host.snapshot()
     host.cycle(anchored)
     host.put_back()
+    host.move_to("a-host-with-only-its-tpm")
     host.run(f"unlock CARD {anchored}", code=6)
     host.cycle(f"{anchored} --accept-rollback")
     host.format(f"--anchor {place}")
     assert len(tpm2("tpm2_getcap", "handles-nv-index").splitlines()) == 1
     host.put_back()
+    host.move_to("that-host-once-more")
     host.run(f"unlock CARD {anchored}", code=6)
 
 
@@ -72,6 +81,82 @@ def test_a_volume_that_the_tpm_does_not_know_is_not_adopted_silently(host, swtpm
     host.cycle("-d key --anchor tpm --accept-rollback")
     host.run("unlock CARD -d key", code=6)
     host.cycle("-d key --anchor tpm")
+
+
+INDEX = "0x1800042"
+
+
+def define_open_index(content, *options):
+    tpm2(
+        "tpm2_nvdefine", INDEX, "-s", str(len(content)), "-a", "authread|authwrite|no_da", *options
+    )
+    subprocess.run(["tpm2_nvwrite", INDEX, "-i", "-"], input=content, check=True)
+
+
+def open_anchor(fields):
+    """As the last release kept it."""
+    uuid, unlock_id = (bytes.fromhex(fields[n].replace("-", "")) for n in ("uuid", "unlock_id"))
+    return struct.pack(
+        *("<8sII16sQ16sQ", b"DSANCHOR", 1, fields["clean"], uuid, fields["header_generation"]),
+        *(unlock_id, fields["checkpoint"]),
+    )
+
+
+def is_open():
+    return subprocess.run(["tpm2_nvread", INDEX], capture_output=True).returncode == 0
+
+
+def test_another_user_of_the_tpm_cannot_read_rewrite_or_replace_the_anchor(host, swtpm):
+    anchored = f"-d key --anchor tpm:{INDEX}"
+    host.format(f"--anchor tpm:{INDEX}")
+    host.snapshot()
+    (own,) = (host.root / "state").iterdir()
+    first = open_anchor(json.loads(own.read_text()))
+    host.run(f"unlock CARD {anchored}")
+    (record,) = (host.root / "run").glob("*.session")
+    (password,) = json.loads(record.read_text())["access"]["passwords"]
+    host.run("lock CARD")
+    assert password.encode() not in swtpm()
+    assert not is_open()
+    for authority in ([], ["-C", "o"]):
+        write = ["tpm2_nvwrite", INDEX, "-i", "-", *authority]
+        assert subprocess.run(write, input=first, capture_output=True).returncode
+
+    host.put_back()
+    host.move_to("a-host-with-only-its-tpm")
+    (host.root / "label").write_bytes(b"DSANCHOR" + bytes(8) + first[16:32])
+    for content, options in ((first, []), (first + bytes(4), ["-L", "label"])):
+        tpm2("tpm2_nvundefine", INDEX, "-C", "o")
+        define_open_index(content, *options)
+        assert "not made with this volume's key" in host.run(f"unlock CARD {anchored}", code=6).err
+
+
+@pytest.mark.parametrize("cuts", [(3,), pytest.param(range(6), marks=pytest.mark.slow)])
+def test_an_index_of_the_last_release_gets_a_password_whenever_the_power_fails(
+    host, swtpm, monkeypatch, cuts
+):
+    anchored, run = f"-d key --anchor tpm:{INDEX}", Tpm.run
+    (host.root / "key").write_text(PASSPHRASE)
+    old = open_anchor(json.loads((DIRECTORY / "v1-clean.anchor").read_text()))
+
+    def run_until_cut(tpm, program, *arguments, **options):
+        if program in ("nvdefine", "nvwrite", "nvundefine") and next(changes) == cut:
+            raise PowerCut
+        return run(tpm, program, *arguments, **options)
+
+    for cut in cuts:
+        tpm2("tpm2_clear")
+        define_open_index(old)
+        shutil.move(unpack("v1-clean", host.root), host.image)
+        host.move_to(f"before-{cut}")
+        changes = itertools.count()
+        with monkeypatch.context() as patch:
+            patch.setattr(Tpm, "run", run_until_cut)
+            assert host.cut_short(f"unlock CARD {anchored}", None)
+        host.move_to(f"after-{cut}")
+        assert "first use" not in host.cycle(anchored).err
+        assert not is_open()
+        assert len(tpm2("tpm2_getcap", "handles-nv-index").splitlines()) == 1
 
 
 def test_an_index_that_holds_something_else_is_left_alone(host, swtpm):

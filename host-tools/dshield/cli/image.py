@@ -53,7 +53,7 @@ def _add_reader(image: Commands, name: str, run: Handler, summary: str, example:
     parser.add_argument("image", metavar="IMAGE", type=Path, help="an image file or block device")
     prompts.add_key_file(parser)
     parser.add_argument("--header", metavar="FILE", type=Path, help="use this header backup")
-    add_anchor(parser, "also check for a rollback; the anchor is not changed")
+    add_anchor(parser, "check against this anchor, besides the host's; neither is changed")
     parser.add_argument(
         "--accept-rollback", action="store_true", help="read it, however old or damaged"
     )

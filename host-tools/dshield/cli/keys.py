@@ -54,7 +54,7 @@ def _register_key(key: Commands) -> None:
         parser.add_argument(
             "--key-slot", "-S", type=int, choices=range(8), metavar="N", help=slot_help
         )
-        add_anchor(parser, "record the change in a locked volume's anchor now, not at next unlock")
+        add_anchor(parser, "record the change in a locked volume's second anchor now")
         return parser
 
     parser = add_edit(
@@ -180,6 +180,7 @@ def _restore(args: Namespace) -> None:
             with prompts.existing_key(args.key_file, args.file) as key:
                 keys.restore(args.file, key=key, confirm=ask)
         note(f"restored the header of {args.device}")
+        note("if keys were changed after the backup, unlock once with --accept-old-header")
 
 
 def _erase(args: Namespace) -> None:

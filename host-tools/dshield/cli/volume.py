@@ -67,12 +67,12 @@ def register(commands: Commands) -> None:
         "format",
         _format,
         "make an empty volume, destroying what is on the SSD",
-        "dshield format /dev/nvme0 --anchor /var/lib/dshield/data.anchor",
+        "dshield format /dev/nvme0",
     )
     prompts.add_key_file(parser)
     prompts.add_batch_mode(parser)
     prompts.add_pbkdf(parser)
-    add_anchor(parser, "guard against rollback, with an anchor kept there")
+    add_anchor(parser, "keep a second anchor there, without which the volume opens on no host")
     parser.add_argument("--no-discard", action="store_true", help="do not deallocate the SSD")
     parser.add_argument("--overwrite", action="store_true", help="write zeros over the whole SSD")
     parser.add_argument(
@@ -87,10 +87,10 @@ def register(commands: Commands) -> None:
         "unlock",
         _unlock,
         "give the card its key, and attach the volume",
-        "dshield unlock /dev/nvme0 --anchor /var/lib/dshield/data.anchor",
+        "dshield unlock /dev/nvme0",
     )
     prompts.add_key_file(parser)
-    add_anchor(parser, "check the drive against this anchor, and keep the anchor up to date")
+    add_anchor(parser, "also check the drive against this anchor, and keep it up to date")
     add = parser.add_argument
     add("--mode", type=str.lower, choices=("basic", "pro"), help="default: pro where possible")
     add(
@@ -99,7 +99,7 @@ def register(commands: Commands) -> None:
         metavar="SIZE",
         help="host memory for the table (default: what the volume needs, up to a quarter of RAM)",
     )
-    add("--accept-rollback", action="store_true", help="take the drive as it is, old or damaged")
+    add("--accept-rollback", action="store_true", help="take the data as it is, old or damaged")
     add("--accept-old-header", action="store_true", help="take a restored header; check the data")
     add("--ask-password", action="store_true", help="ask through systemd, as at boot")
     add("--if-locked", action="store_true", help="succeed if it is unlocked already")
@@ -125,6 +125,8 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("device", metavar="DEVICE", nargs="?", help="default: every unlocked card")
     parser.add_argument("--if-written", action="store_true", help="skip an idle volume")
+    summary = "keep the anchors fresh until the volume is locked; unlock starts this by itself"
+    add_card_command(anchor, "keep", _keep, summary, "dshield anchor keep /dev/nvme0")
 
     summary = "check every stored block through the card, mend copies, and name bad blocks"
     add_json(add_card_command(commands, "scrub", _scrub, summary, "dshield scrub /dev/nvme0"))
@@ -205,25 +207,43 @@ def _lock(args: Namespace) -> None:
 def _refresh(args: Namespace) -> int:
     from dshield.device import nvme
     from dshield.device.connection import Connection
-    from dshield.volume.locking import refresh_anchor
+    from dshield.volume import keeper
+    from dshield.volume.refreshing import refresh_anchor
+
+    def refresh(card: Connection) -> bool:
+        if keeper.is_missing(card.status()):
+            keeper.start(card.controller.address, note)
+        return refresh_anchor(card, if_written=args.if_written) is not None
 
     if args.device is not None:
         with connect(args.device) as card:
-            if not refresh_anchor(card, if_written=args.if_written):
-                note(f"{card.path} was unlocked without an anchor")
+            if not refresh(card):
+                note(f"{card.path} has no anchor to refresh")
         return 0
     code = 0
     for controller in nvme.cards():
         try:
             with Connection(controller, notify=note) as card:
                 if card.status().serves_io:
-                    refresh_anchor(card, if_written=args.if_written)
+                    refresh(card)
         except BusyError:
             continue  # Whatever is working on it saves the anchor itself.
         except DShieldError as error:
             note(f"{controller.path}: {error.cause}")
             code = exit_code(error)
     return code
+
+
+def _keep(args: Namespace) -> None:
+    from dshield.volume import session
+    from dshield.volume.keeper import Keeper
+
+    with connect(args.device) as card:
+        if not session.recall(status := card.status()):
+            note(f"{card.path} is locked, or has no anchor to keep")
+            return
+        keeper = Keeper(card, status)
+    keeper.run()
 
 
 def _scrub(args: Namespace) -> None:

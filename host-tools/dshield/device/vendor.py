@@ -23,7 +23,7 @@ LONG_TIMEOUT_S = 3600
 _RANGES_HEAD = struct.Struct("<QI4x")
 _RANGE = struct.Struct("<QII")
 _RANGE_LOST = 2
-_PARAMETERS = struct.Struct("<32s32s16sQII16sQI132x")
+_PARAMETERS = struct.Struct("<32s32s16sQII16sQI100x16sQI4x")
 _STATUS = struct.Struct("<4s5IQQ16s16sQ8I3I4x40s20s8s4x7I4xQ16x16I")
 _DAMAGED_LOG = 6
 
@@ -103,6 +103,10 @@ class RollbackError(IntegrityError):
     """The drive is not known to be as new as its anchor."""
 
 
+class MissingAnchorError(RollbackError):
+    """The volume was once given an anchor, and does not open without it."""
+
+
 class ForkError(RollbackError):
     """The drive is from another history than its anchor."""
 
@@ -144,7 +148,7 @@ _REFUSALS: dict[int, tuple[type[DShieldError], str, str]] = {
     ),
     0x704: (RollbackError, "rollback: the drive is older than its anchor", _ACCEPT),
     0x705: (
-        RollbackError,
+        MissingAnchorError,
         "the volume needs its anchor, without which a rollback would go unnoticed",
         "Pass --anchor FILE or --anchor tpm, or --accept-rollback if the anchor is lost.",
     ),
@@ -196,15 +200,19 @@ class Parameters:
     needs_anchor: bool = False
     lab_rung: int = 0
     assume_atomic_writes: bool = False
+    #: Checked as well, but it does not open a volume that needs an anchor.
+    own_anchor: Checkpoint | None = None
 
     def pack(self) -> bytes:
         """The command's data, with fresh randomness each time."""
-        anchor = self.anchor or Checkpoint(bytes(16), 0, clean=False)
+        none = Checkpoint(bytes(16), 0, clean=False)
+        anchor, own = self.anchor or none, self.own_anchor or none
         flags = (self.anchor is not None) | self.accept_rollback << 1 | self.needs_anchor << 2
-        flags |= self.assume_atomic_writes << 3
+        flags |= self.assume_atomic_writes << 3 | (self.own_anchor is not None) << 7
         return _PARAMETERS.pack(
             *(self.card_key, os.urandom(32), self.uuid.bytes, self.drive_blocks, flags),
             *(self.lab_rung, anchor.unlock_id, anchor.number, anchor.clean),
+            *(own.unlock_id, own.number, own.clean),
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import hmac
+import secrets
 import struct
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -27,6 +28,8 @@ MAX_GENERATION = 2**63
 
 _FIELDS = struct.Struct("<8sII16sQQII")
 _MIGRATED = 1
+_MARK_COUNT, _MARKS_OFFSET = 8, 88
+_MARKS = struct.Struct(f"<{_MARK_COUNT}I")
 # By version. From version 2 on, the slots go round the MBR.
 _SLOTS_OFFSET = {1: 192, 2: 120}
 _MBR = struct.Struct("<4s2xB3sB3sII48x2s")
@@ -76,6 +79,8 @@ class Header:
     sector_size: int = 512
     #: Tells the SSD that its owner trusts not to tear, for `status`. The card has its own record.
     trusted_ssd: int = 0
+    #: A random number for each of the last changes that took a key away, newest first.
+    marks: tuple[int, ...] = ()
 
     @property
     def layout(self) -> Layout:
@@ -87,12 +92,18 @@ class Header:
         """The generation stays, so that backups and anchors from before still count."""
         return replace(self, version=FORMAT_VERSION, migrated=True, sector_size=sector_size)
 
+    def marked(self) -> Header:
+        """No header from before can get this mark, however far its generation is raised."""
+        return replace(self, marks=(secrets.randbelow(2**32 - 1) + 1, *self.marks)[:_MARK_COUNT])
+
     def seal(self, header_key: bytes) -> bytes:
         later = (self.sector_size, self.trusted_ssd) if self.version > 1 else (0, 0)
         body = _FIELDS.pack(
             *(MAGIC, self.version, _MIGRATED * self.migrated, self.uuid.bytes),
             *(self.generation, self.drive_blocks, *later),
-        ).ljust(_SLOTS_OFFSET[self.version], b"\0")
+        ).ljust(_MARKS_OFFSET, b"\0")
+        body += _MARKS.pack(*(*self.marks, *[0] * _MARK_COUNT)[:_MARK_COUNT])
+        body = body.ljust(_SLOTS_OFFSET[self.version], b"\0")
         for number in range(SLOT_COUNT):
             slot = self.slots.get(number, Slot(0, b"", b"", b""))
             if len(slot.parameters) > MAX_PARAMETERS:
@@ -143,7 +154,8 @@ def parse_header(block: bytes) -> Header | None:
         if kind:
             slots[number] = Slot(kind, parameters[:length], nonce, wrapped_key)
     later = (bool(flags & _MIGRATED), sector_size, trusted) if version > 1 else ()
-    return Header(UUID(bytes=uuid), generation, drive_blocks, slots, version, *later)
+    header = Header(UUID(bytes=uuid), generation, drive_blocks, slots, version, *later)
+    return replace(header, marks=tuple(filter(None, _MARKS.unpack_from(block, _MARKS_OFFSET))))
 
 
 def is_authentic(block: bytes, header_key: bytes) -> bool:

@@ -20,6 +20,11 @@ class VolumeKey:
     def header_key(self) -> bytes:
         return derive_key(self.secret, self.uuid, b"dshield v1 header key")
 
+    @property
+    def witness(self) -> bytes:
+        """Proves to an anchor that its holder has had this key. It opens nothing."""
+        return derive_key(self.secret, self.uuid, b"dshield v2 witness")
+
 
 def derive_key(secret: bytes, uuid: UUID, purpose: bytes) -> bytes:
     return HKDF(SHA256(), length=32, salt=uuid.bytes, info=purpose).derive(secret)

@@ -8,22 +8,25 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from dshield.device.vendor import RollbackError
-from dshield.errors import UsageError
+from dshield.device.vendor import MissingAnchorError, RollbackError
+from dshield.errors import AccessError, UsageError
 from dshield.format.layout import BLOCK_SIZE
 from dshield.image.drive import Drive
 from dshield.image.log import Progress
 from dshield.image.reader import Content, Extent, VolumeReader
 from dshield.terminal import Notify
-from dshield.volume.anchor import anchor_store
+from dshield.volume.anchor import AnchorPlace
+from dshield.volume.anchor_file import HostAnchor
+from dshield.volume.anchor_places import anchor_store
+from dshield.volume.anchoring import Found, tpm_access
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.credentials import Key
 from dshield.volume.files import file_error, replacing
-from dshield.volume.opening import open_header
+from dshield.volume.opening import Opened, open_header
 from dshield.volume.report import Report
-from dshield.volume.unlocking import UnlockOptions, load_anchor
 
 _ZEROS = bytes(1 << 20)
+_READ_IT = "Pass --accept-rollback to read it all the same."
 
 
 @contextmanager
@@ -44,29 +47,29 @@ def open_volume(
     with Drive(image) as drive:
         copies = HeaderCopies.from_backup(header) if header else HeaderCopies.read(image, drive)
         opened = open_header(copies, key, notify)
-        store = saved = None
-        if anchor is not None and not accept_rollback:
-            store = anchor_store(anchor, opened.header.uuid)
-            options = UnlockOptions(accept_old_header=header is not None)
-            if not (saved := load_anchor(store, opened.header, options)):
-                raise UsageError(f"{store} holds no anchor", "Name the volume's anchor.")
+        given = None if anchor is None or accept_rollback else _given_anchor(opened, anchor)
+        own = [] if accept_rollback else [*_host_anchors(image, opened, notify)]
+        anchors = [given, *own] if given else own
+        _check_header(opened, anchors, is_backup=header is not None)
         try:
             volume = VolumeReader(
                 *(drive, opened.key.card_key, opened.header.drive_blocks),
-                anchor=saved.checkpoint if saved else None,
+                anchor=given.reached if given else None,
+                host_anchors=[found.reached for found in own if found.reached],
                 demand_anchor=True,
                 accept_rollback=accept_rollback,
                 progress=progress,
             )
-        except RollbackError as error:
-            if store:
-                raise RollbackError(
-                    f"rollback: {image} is not as new as the volume in {store}: {error.cause}",
-                    "Pass --accept-rollback to read it all the same.",
-                ) from None
-            raise RollbackError(
+        except MissingAnchorError as error:
+            raise MissingAnchorError(
                 f"the volume on {image} is not known to be fresh: {error.cause}",
                 "Name it with --anchor, or pass --accept-rollback to read the volume as it is.",
+            ) from None
+        except RollbackError as error:
+            places = " and ".join(str(found.store) for found in anchors)
+            raise RollbackError(
+                f"rollback: {image} is not as new as the volume in {places}: {error.cause}",
+                _READ_IT,
             ) from None
         with closing(volume):
             health = copies.health(opened.block)
@@ -74,6 +77,30 @@ def open_volume(
             if count := volume.missing_log_blocks:
                 notify(f"{count} of the log's blocks are lost: what they wrote may read as it was")
             yield volume
+
+
+def _given_anchor(opened: Opened, place: AnchorPlace) -> Found:
+    found = Found.at(anchor_store(place, opened.header.uuid, tpm_access(opened)))
+    if found.anchor:
+        return found
+    kind = RollbackError if found.store.chosen_by_drive else UsageError
+    raise kind(f"{found.store} holds no anchor", "Name the volume's anchor.")
+
+
+def _host_anchors(image: str | os.PathLike[str], opened: Opened, notify: Notify) -> Iterator[Found]:
+    """This host's anchor of the volume, and that of a simulated host with this image."""
+    for directory in (None, Path(f"{os.fspath(image)}.host")):
+        try:
+            if (found := Found.at(HostAnchor.of(opened.header.uuid, directory))).anchor:
+                yield found
+        except AccessError as error:
+            notify(f"{error.cause}; so if there is one, it is not checked")
+
+
+def _check_header(opened: Opened, anchors: list[Found], *, is_backup: bool) -> None:
+    for error, doubts_data in filter(None, (found.objection(opened) for found in anchors)):
+        if doubts_data or not is_backup:
+            raise RollbackError(error.cause, _READ_IT)
 
 
 def check_output(image: Path, output: Path, *, force: bool) -> None:

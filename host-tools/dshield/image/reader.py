@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import lru_cache
 from itertools import groupby
 from typing import Self
 
-from dshield.device.vendor import DamageError, RollbackError
+from dshield.device.vendor import DamageError, MissingAnchorError, RollbackError
 from dshield.errors import IntegrityError
 from dshield.format.checkpoint import Checkpoint
 from dshield.format.layout import (
@@ -85,9 +85,10 @@ def choose_superblock(
 class VolumeReader:
     """A volume as the card would present it after recovery. The drive is never written.
 
-    Raises RollbackError if the drive is older than `anchor`, or lacks an anchor that it needs
-    (only if `demand_anchor`); and DamageError if every copy of something durable is gone.
-    `accept_rollback` waives all three. `progress` gets the log blocks replayed, and in all.
+    Raises RollbackError if the drive is older than `anchor` or one of `host_anchors`, or lacks an
+    `anchor` that it needs (only if `demand_anchor`); and DamageError if every copy of something
+    durable is gone. `accept_rollback` waives all three.
+    `progress` gets the log blocks replayed, and in all.
     """
 
     def __init__(
@@ -97,6 +98,7 @@ class VolumeReader:
         drive_blocks: int,
         *,
         anchor: Checkpoint | None = None,
+        host_anchors: Sequence[Checkpoint] = (),
         demand_anchor: bool = False,
         accept_rollback: bool = False,
         progress: Progress | None = None,
@@ -109,7 +111,10 @@ class VolumeReader:
             drive, self._unsealer, drive_blocks
         )
         self.layout = self.superblock.layout
-        final = 0 if accept_rollback else self._check_anchor(anchor, demand_anchor)
+        if demand_anchor and self.superblock.needs_anchor and not (anchor or accept_rollback):
+            raise MissingAnchorError("it needs its anchor, without which it may be an old copy")
+        anchors = () if accept_rollback else filter(None, (anchor, *host_anchors))
+        final = max(map(self._check_anchor, anchors), default=0)
         self._replay = Replay(drive, self._unsealer, self.superblock)
         self._overlay = self._replay.overlay
         try:
@@ -196,12 +201,10 @@ class VolumeReader:
         report.damaged_copies = list(self.damaged_copies)
         return report
 
-    def _check_anchor(self, anchor: Checkpoint | None, demand: bool) -> int:
+    def _check_anchor(self, anchor: Checkpoint) -> int:
         """Returns the place that the log must still reach."""
         superblock, own = self.superblock, self.superblock.checkpoint
-        if anchor is None and demand and superblock.needs_anchor:
-            raise RollbackError("it needs its anchor, without which it may be an old copy")
-        if anchor is None or superblock.descends_from(anchor):
+        if superblock.descends_from(anchor):
             return 0
         has_log = superblock.version > 1 and not own.clean and own.unlock_id == anchor.unlock_id
         if not (has_log or own.reaches(anchor)):

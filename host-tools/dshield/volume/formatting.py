@@ -5,25 +5,30 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from uuid import UUID, uuid4
 
 from dshield.device.connection import Connection
 from dshield.device.vendor import Flag, Parameters, Refusal, Status, refusal
-from dshield.errors import DeviceError, UsageError
+from dshield.errors import DeviceError, DShieldError
 from dshield.format import signatures
 from dshield.format.header import MAX_GENERATION, Header, NewerVersionError
 from dshield.format.keys import VolumeKey
 from dshield.format.layout import BLOCK_SIZE, COPY_NAMES, MAX_DRIVE_BLOCKS, MIN_DRIVE_BLOCKS
 from dshield.sizes import format_size
 from dshield.volume import slots
-from dshield.volume.anchor import Anchor, AnchorPlace, AnchorStore, TpmAnchor, anchor_store
+from dshield.volume.anchor import AnchorPlace, AnchorStore
+from dshield.volume.anchor_file import HostAnchor
+from dshield.volume.anchor_places import anchor_store
+from dshield.volume.anchor_tpm import TpmAccess, TpmAnchor, index_of, password_of
+from dshield.volume.anchoring import Anchors, Found, anchor_of, has_freshness
 from dshield.volume.argon import Pbkdf
 from dshield.volume.clearing import Clearing, clear
 from dshield.volume.copies import HeaderCopies, overwrite_headers
 from dshield.volume.credentials import NewPassphrase, new_passphrase
 from dshield.volume.holder import CardHolder, Holder
+from dshield.volume.opening import Opened
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,8 @@ def format_volume(
             "Use a larger SSD.",
         )
     key = VolumeKey(os.urandom(32), uuid4())
-    store = None if options.anchor is None else anchor_store(options.anchor, key.uuid)
+    access = TpmAccess([password_of(key.witness)])
+    store = None if options.anchor is None else anchor_store(options.anchor, key.uuid, access)
     old_uuid, content = survey(holder)
     replaced = store.load() if store else None
     takes_anchor = replaced and replaced.uuid != old_uuid
@@ -78,6 +84,8 @@ def format_volume(
     )
     _write_volume(card, key, header, store, options)
 
+    if old_uuid:
+        _retire_anchor(old_uuid, status)
     if store and store.chosen_by_drive and old_uuid:
         _free_nv_index(old_uuid)
     card.notify(_tearing_note(status, options))
@@ -140,17 +148,29 @@ def _write_volume(
             assume_atomic_writes=options.assume_atomic_writes,
         )
     )
+    status, block = card.status(), header.seal(key.header_key)
+    anchor = anchor_of(Opened(header, block, key, 0), status.checkpoint, status.ssd.fingerprint)
     if store:
-        store.save(Anchor(key.uuid, header.generation, card.status().checkpoint))
+        store.save(anchor)
+    if has_freshness(options.lab_rung):
+        Anchors(Found(HostAnchor.of(key.uuid), None), None).save(anchor, card.notify)
     blank = HeaderCopies(str(card.path), [b""] * len(COPY_NAMES))
-    blank.write(card.commands, header.seal(key.header_key), card.notify, trusted=b"")
+    blank.write(card.commands, block, card.notify, trusted=b"")
+
+
+def _retire_anchor(uuid: UUID, status: Status) -> None:
+    """Else the SSD could undo the format. A volume that has moved to another SSD lives on."""
+    store = HostAnchor.of(uuid)
+    with suppress(DShieldError):
+        if (old := store.load()) and old.ssd == status.ssd.fingerprint:
+            store.save(replace(old, formatted_over=True))
 
 
 def _free_nv_index(uuid: UUID) -> None:
     """Left behind, the old volume's anchor would vouch for a copy of that volume."""
-    store = anchor_store("tpm", uuid)
-    with suppress(UsageError, DeviceError):
-        if isinstance(store, TpmAnchor) and (old := store.load()) and old.uuid == uuid:
+    store = TpmAnchor(index_of(uuid), uuid, TpmAccess())
+    with suppress(DShieldError):
+        if (old := store.load()) and old.uuid == uuid:
             store.delete()
 
 

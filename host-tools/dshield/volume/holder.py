@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from dshield.device.connection import Connection
 from dshield.device.vendor import DamageError, Parameters, RollbackError, Status
@@ -16,7 +16,9 @@ from dshield.sizes import format_size
 from dshield.terminal import Notify
 from dshield.volume import namespace
 from dshield.volume.copies import HeaderStore
-from dshield.volume.opening import Opened
+
+if TYPE_CHECKING:  # It loads the ciphers, which `status` has no use for.
+    from dshield.volume.opening import Opened
 
 
 class Holder(Protocol):

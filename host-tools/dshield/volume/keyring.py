@@ -21,16 +21,16 @@ from dshield.format.header import (
 )
 from dshield.format.layout import COPY_NAMES, require_drive_size
 from dshield.format.recovery import new_recovery_key
-from dshield.volume import session, slots
-from dshield.volume.anchor import AnchorPlace, anchor_store
+from dshield.volume import slots
+from dshield.volume.anchor import AnchorPlace
 from dshield.volume.argon import Pbkdf
 from dshield.volume.copies import HeaderCopies, overwrite_headers, read_blocks
 from dshield.volume.credentials import Key, NewPassphrase, new_passphrase
 from dshield.volume.files import file_error, replacing
 from dshield.volume.formatting import survey
+from dshield.volume.header_anchors import HeaderAnchors
 from dshield.volume.holder import CardHolder, Holder
 from dshield.volume.opening import Opened, open_header
-from dshield.volume.unlocking import UnlockOptions, load_anchor
 
 Confirm = Callable[[list[str]], None]
 # Changes the slots in place, and returns the number of the one that it changed.
@@ -40,7 +40,8 @@ _Edit = Callable[[Opened, dict[int, Slot]], int]
 class Keyring:
     """A volume's key slots. They can be changed while the volume is locked or unlocked.
 
-    A change is also written to the anchor of the running unlock, or to `anchor` if that is set.
+    A change is also written to the volume's anchors; to a locked volume's second one if `anchor`
+    names it.
     A call that raises has changed no key. Once a change holds, any later trouble is only notified.
     """
 
@@ -251,30 +252,15 @@ class Keyring:
         with self._holder.exclusive() as status:
             copies = self._copies()
             opened = open_header(copies, key, self._holder.notify)
-            running = session.recall(status) if status and status.serves_io else None
-            place = running.anchor if running else self._anchor
-            store = None if place is None else anchor_store(place, opened.header.uuid)
-            # A change to a header that was rolled back would make it pass for current.
-            anchor = load_anchor(store, opened.header, UnlockOptions()) if store else None
-            if store and not anchor:
-                raise UsageError(f"{store} holds no anchor", "Name the volume's anchor.")
-            if store:
-                store.prepare()
+            anchors = HeaderAnchors(opened, status, self._anchor)
 
             table = dict(opened.header.slots)
             number = edit(opened, table)
             header = replace(opened.header, generation=opened.header.generation + 1, slots=table)
+            if set(opened.header.slots.values()) - set(table.values()):
+                header = header.marked()
             self._commit(copies, header.seal(opened.key.header_key), opened.block)
-            try:
-                if status and running:
-                    session.remember(status, replace(running, header_generation=header.generation))
-                if store and anchor:
-                    store.save(replace(anchor, header_generation=header.generation))
-            except (DShieldError, OSError) as error:
-                self._holder.notify(
-                    f"the change was made, but its anchor does not know of it yet ({error}): "
-                    "until the next unlock, the old header could be put back unnoticed"
-                )
+            anchors.record(replace(opened, header=header), self._holder.notify)
             return number
 
     def _commit(self, copies: HeaderCopies, block: bytes, old: bytes) -> None:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from dshield.device import nvme
 from dshield.device.connection import Connection
@@ -91,6 +92,43 @@ def flushed_and_held(card: Connection, *, force: bool) -> Iterator[None]:
     finally:
         if descriptor is not None:
             os.close(descriptor)
+
+
+def lies_on(disk: Path | None, file: Path) -> bool:
+    """Whether a file is on the disk: directly, in a partition, or through LVM, RAID or the like."""
+    if not disk:
+        return False
+    names = {node.name for node in _stacked_on(nvme.SYSFS / "class/block" / disk.name)}
+    numbers = {nvme.read_attribute(nvme.SYSFS / "class/block" / name / "dev") for name in names}
+    target, source = Path(os.path.realpath(file)), ""
+    with suppress(OSError):
+        device = next(path for path in target.parents if path.exists()).stat().st_dev
+        if f"{os.major(device)}:{os.minor(device)}" in numbers:
+            return True
+    # Btrfs gives a made-up device number.
+    mounts = [mount for mount in _mounts(PROC / "self") if target.is_relative_to(mount.point)]
+    if mounts:
+        source = max(reversed(mounts), key=lambda mount: len(mount.point)).source
+    return source.startswith("/dev/") and Path(os.path.realpath(source)).name in names
+
+
+def _stacked_on(node: Path) -> Iterator[Path]:
+    yield node
+    partitions = [marker.parent for marker in node.glob("*/partition")]
+    for above in (*partitions, *node.glob("holders/*")):
+        yield from _stacked_on(above)
+
+
+class _Mount(NamedTuple):
+    number: str
+    point: str
+    source: str
+
+
+def _mounts(process: Path) -> Iterator[_Mount]:
+    for line in _lines(process / "mountinfo"):
+        fields, source = line.split(" "), line.partition(" - ")[2].split(" ")[1]
+        yield _Mount(fields[2], fields[4].replace("\\040", " "), source)
 
 
 def holders(disk: Path) -> list[str]:

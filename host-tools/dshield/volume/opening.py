@@ -1,7 +1,7 @@
 """Finds the key slot that a user's key opens, and the authentic copy of the header."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from uuid import UUID
 
@@ -23,6 +23,12 @@ class Opened:
     block: bytes
     key: VolumeKey
     slot: int
+    #: Those of the keys that the volume had before `key`, newest first.
+    earlier_witnesses: tuple[bytes, ...] = field(default=(), repr=False)
+
+    @property
+    def witnesses(self) -> tuple[bytes, ...]:
+        return self.key.witness, *self.earlier_witnesses
 
 
 def open_header(copies: HeaderCopies, key: Key, notify: Notify) -> Opened:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from dataclasses import dataclass
 
 from dshield.errors import UsageError
 from dshield.format.header import MAX_PARAMETERS
-from dshield.volume.tpm import Tpm, TpmError, open_tpm
+from dshield.volume.tpm import PARENT, Tpm, TpmError, open_tpm
 
 PCR_COUNT = 24
 MAX_PCRS = 8  # What the TPM reads out in one command.
 _HINT_SIZE = 2
 _RESET_VALUES = (bytes(32), b"\xff" * 32)
-_PARENT_ATTRIBUTES = "fixedtpm|fixedparent|sensitivedataorigin|userwithauth|noda|restricted|decrypt"
 # Without `userwithauth`, the PCR policy is the only way in.
 _SEALED_ATTRIBUTES = "fixedtpm|fixedparent|noda|adminwithpolicy"
 
@@ -63,11 +61,11 @@ class SealedSecret:
                     "Name PCRs that this host's boot extends: `tpm2_pcrread sha256` shows them.",
                 )
             hints = b"".join(value[:_HINT_SIZE] for value in values.values())
-            parent_digest = _create_parent(tpm)
+            parent_digest = tpm.create_parent()
             tpm.run("createpolicy", "--policy-pcr", "-l", _bank(pcrs), "-f", "pcrs", "-L", "policy")
-            with tpm.encrypted_session("hmac", "parent.ctx") as session:
+            with tpm.encrypted_session("hmac", PARENT) as session:
                 tpm.run(
-                    *("create", "-C", "parent.ctx", "-P", f"session:{session}", "-L", "policy"),
+                    *("create", "-C", PARENT, "-P", f"session:{session}", "-L", "policy"),
                     *("-a", _SEALED_ATTRIBUTES, "-i", "-", "-u", "public", "-r", "private"),
                     stdin=secret,
                 )
@@ -81,13 +79,13 @@ class SealedSecret:
     def unseal(self) -> bytes:
         with open_tpm() as tpm:
             # A chip in the middle could offer its own key for the session, so the key is pinned.
-            if _create_parent(tpm) != self.parent_digest:
+            if tpm.create_parent() != self.parent_digest:
                 raise TpmError("the key was sealed to another TPM, or this one was cleared")
             (tpm.directory / "public").write_bytes(self.public)
             (tpm.directory / "private").write_bytes(self.private)
-            tpm.run("load", "-C", "parent.ctx", "-u", "public", "-r", "private", "-c", "sealed.ctx")
+            tpm.run("load", "-C", PARENT, "-u", "public", "-r", "private", "-c", "sealed.ctx")
             tpm.drop_objects()
-            with tpm.encrypted_session("policy", "parent.ctx") as session:
+            with tpm.encrypted_session("policy", PARENT) as session:
                 tpm.run("policypcr", "-S", session, "-l", _bank(self.pcrs))
                 try:
                     return tpm.run("unseal", "-c", "sealed.ctx", "-p", f"session:{session}")
@@ -119,13 +117,3 @@ def _read_pcrs(tpm: Tpm, pcrs: tuple[int, ...]) -> dict[int, bytes]:
     if len(values) != 32 * len(pcrs):
         raise TpmError("the TPM has no SHA-256 PCRs", "Enable that bank in the host's firmware.")
     return {pcr: values[32 * place : 32 * (place + 1)] for place, pcr in enumerate(pcrs)}
-
-
-def _create_parent(tpm: Tpm) -> bytes:
-    """Derives the TPM's storage key as `parent.ctx`, and returns a digest of its public part."""
-    tpm.run(
-        *("createprimary", "-C", "o", "-g", "sha256", "-G", "ecc256:aes128cfb"),
-        *("-a", _PARENT_ATTRIBUTES, "-c", "parent.ctx", "-f", "tss", "-o", "parent.pub"),
-    )
-    tpm.drop_objects()
-    return hashlib.sha256((tpm.directory / "parent.pub").read_bytes()).digest()

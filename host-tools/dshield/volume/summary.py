@@ -11,7 +11,7 @@ from dshield.errors import DeviceError
 from dshield.format.header import Header
 from dshield.format.layout import BLOCK_SIZE, FORMAT_VERSION
 from dshield.sizes import format_size
-from dshield.volume import session, table
+from dshield.volume import keeper, session, table
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.holder import CardHolder, Holder
 
@@ -24,7 +24,7 @@ def _blank(device: object) -> Summary:
         *("state", "reason", "device", "namespace", "model", "serial", "kernels", "lab_rung"),
         *("ssd", "uuid", "size_bytes", "format_version", "migrated", "journal", "header", "mode"),
         *("host_memory_buffer_bytes", "dram", "discards", "anchor", "checkpoint", "after_crash"),
-        *("bad_blocks", "mended_blocks", "unwritable_blocks"),
+        *("anchors", "bad_blocks", "mended_blocks", "unwritable_blocks"),
         *("table_bytes", "table_share", "table_source"),
     )
     return dict.fromkeys(names) | {"device": str(device), "discards": True, "warnings": []}
@@ -74,13 +74,18 @@ def _add_open_volume(card: Connection, status: Status, summary: Summary) -> None
         "migrated": Flag.MIGRATED in flags,
         "journal": Flag.JOURNAL in flags,
         "mode": "pro" if Flag.PRO in flags else "basic",
-        "anchor": running.anchor if running else None,
+        "anchor": running.given or running.own if running else None,
+        "anchors": [str(store) for store in running.stores] if running else [],
         "checkpoint": status.checkpoint.number,
         "after_crash": Flag.AFTER_CRASH in flags,
         "bad_blocks": status.bad_blocks,
         "mended_blocks": status.mended_blocks,
         "unwritable_blocks": list(status.unwritable_blocks),
     }
+    if keeper.is_missing(status):
+        summary["warnings"].append(
+            "nothing keeps the anchor fresh; `dshield anchor refresh` starts that again"
+        )
     if status.bad_blocks:
         summary["warnings"].append(f"{bad_blocks_note(status)}; `dshield scrub` lists all")
     if status.unwritable_count:
@@ -190,7 +195,7 @@ def summary_lines(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Mode", summary["mode"]
         if summary["table_bytes"]:
             yield "Table", table.describe(summary)
-        yield "Anchor", summary["anchor"] or "none"
+        yield "Anchor", ", ".join(summary["anchors"]) or "none"
         yield "Blocks", "{bad_blocks} bad since unlock, {mended_blocks} mended".format_map(summary)
     if summary["after_crash"]:
         yield "Recovery", "this unlock followed a crash"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import subprocess
@@ -15,9 +16,12 @@ from dshield.errors import DeviceError
 
 _DEVICE = Path("/dev/tpmrm0")
 _TIMEOUT_S = 120
+PARENT = "parent.ctx"
+_PARENT_ATTRIBUTES = "fixedtpm|fixedparent|sensitivedataorigin|userwithauth|noda|restricted|decrypt"
+_WRONG_PASSWORD = r"\(0x0*9(A2|8E)\)"
 # By what the programs say: the TPM's response code, or words of their own.
 _CAUSES = {
-    r"\(0x0*9(A2|8E)\)": (
+    _WRONG_PASSWORD: (
         "the TPM's owner hierarchy has a password",
         "Remove it with `tpm2_changeauth -c o -p PASSWORD`, or do without the TPM.",
     ),
@@ -42,6 +46,10 @@ _CAUSES = {
 
 class TpmError(DeviceError):
     """The TPM is missing, or refused."""
+
+
+class WrongPasswordError(TpmError):
+    """The TPM refused the password of an index or of a sealed object."""
 
 
 class Tpm:
@@ -73,6 +81,15 @@ class Tpm:
             raise _refusal(program, result.stderr)
         return result.stdout
 
+    def create_parent(self) -> bytes:
+        """Derives the TPM's storage key as PARENT, and returns a digest of its public part."""
+        self.run(
+            *("createprimary", "-C", "o", "-g", "sha256", "-G", "ecc256:aes128cfb"),
+            *("-a", _PARENT_ATTRIBUTES, "-c", PARENT, "-f", "tss", "-o", "parent.pub"),
+        )
+        self.drop_objects()
+        return hashlib.sha256((self.directory / "parent.pub").read_bytes()).digest()
+
     def drop_objects(self) -> None:
         """Frees the TPM's few object slots, where no resource manager does it for us."""
         if "tpmrm" not in self._tcti and "tabrmd" not in self._tcti:
@@ -92,6 +109,8 @@ class Tpm:
 
 
 def _refusal(program: str, said: bytes) -> TpmError:
+    if program in ("nvread", "nvwrite", "unseal") and re.search(_WRONG_PASSWORD.encode(), said):
+        return WrongPasswordError("the TPM refused a password")
     for pattern, (cause, hint) in _CAUSES.items():
         if re.search(pattern.encode(), said):
             return TpmError(cause, hint)

@@ -8,15 +8,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshield.device.connection import Connection
-from dshield.device.vendor import DamageError, Flag, Parameters, RollbackError, Status
+from dshield.device.vendor import (
+    DamageError,
+    Flag,
+    MissingAnchorError,
+    Parameters,
+    RollbackError,
+    Status,
+)
 from dshield.errors import BusyError, DeviceError, DShieldError, UsageError
-from dshield.format.header import Header
 from dshield.format.layout import require_drive_size
-from dshield.volume import namespace, replay, session, table
-from dshield.volume.anchor import Anchor, AnchorPlace, AnchorStore, anchor_store
+from dshield.volume import keeper, namespace, replay, session, table
+from dshield.volume.anchor import AnchorPlace, AnchorStore
+from dshield.volume.anchoring import Anchors, anchor_of, has_freshness, tpm_access
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.credentials import Key
 from dshield.volume.opening import Opened, open_header
+from dshield.volume.refreshing import close_session
 from dshield.volume.summary import migration_limits, unwritable_note
 
 
@@ -44,21 +52,19 @@ def unlock(card: Connection, status: Status, key: Key, options: UnlockOptions) -
     opened = open_header(copies, key, card.notify)
     header = opened.header
     require_drive_size(header.drive_blocks, status.ssd.blocks)
-    store = None if options.anchor is None else anchor_store(options.anchor, header.uuid)
-    anchor = load_anchor(store, header, options) if store else None
-    if store:
-        store.prepare()
     if status.holds_key:  # An earlier unlock stopped between Recover and Start.
         card.commands.lock()
+    with suppress(DShieldError):
+        close_session(card)  # The card may have lost its SSD since the anchors were last saved.
+    anchors = Anchors.load(opened, options.anchor, own=has_freshness(options.lab_rung))
+    is_overruled = _check_anchors(anchors, opened, options)
 
     try:
         table.lend(card, header.drive_blocks, 0 if basic else options.table_size)
-        _recover(card, opened, store, anchor, options)
+        _recover(card, opened, anchors, options)
         status = card.status()
-        generation = _settle_header(card, status, copies, opened, anchor)
-        if store:
-            store.save(Anchor(header.uuid, generation, status.checkpoint))
-            session.remember(status, session.Session(str(store), generation))
+        opened = _settle_header(card, status, copies, opened, anchors if is_overruled else None)
+        _start_session(card, status, opened, anchors)
         card.commands.start(basic=basic)
     except BaseException:
         with suppress(DShieldError):
@@ -66,65 +72,56 @@ def unlock(card: Connection, status: Status, key: Key, options: UnlockOptions) -
                 card.commands.lock()
             table.take_back(card)
         raise
+    if any(anchors):
+        keeper.start(card.controller.address, card.notify)
     disk = namespace.wait_until_attached(card)
-    _tell_news(card, status, options)
+    _tell_news(card, status, anchors, options)
     table.tell(card, card.status())
     return disk
 
 
-def load_anchor(store: AnchorStore, header: Header, options: UnlockOptions) -> Anchor | None:
-    """Checks the host's part of the anchor: the UUID and the header's generation."""
-    anchor = store.load()
-    if options.accept_rollback:
-        return anchor if anchor and anchor.uuid == header.uuid else None
-    if anchor is None and store.chosen_by_drive:
+def _check_anchors(anchors: Anchors, opened: Opened, options: UnlockOptions) -> bool:
+    """Does all that needs no card. Returns whether the user overruled a check of the header."""
+    is_overruled = anchors.check_header(
+        opened, accept_rollback=options.accept_rollback, accept_old_header=options.accept_old_header
+    )
+    own, given = anchors.own, anchors.given
+    if own and own.anchor and own.anchor.formatted_over and not options.accept_rollback:
         raise RollbackError(
-            f"the TPM holds no anchor for volume {header.uuid}",
-            "If this is the drive that you expect, pass --accept-rollback once to make one.",
+            f"rollback: this host has formatted over volume {opened.header.uuid}, yet it is back",
+            "If this is a copy that you made, pass --accept-rollback; else distrust this drive.",
         )
-    if anchor and anchor.uuid != header.uuid:
-        raise RollbackError(
-            f"the anchor {store} is of volume {anchor.uuid}, but the drive holds {header.uuid}",
-            "Check both names. If both are right, the drive was swapped or rolled back.",
-        )
-    if anchor and anchor.header_generation > header.generation and not options.accept_old_header:
-        raise RollbackError(
-            f"rollback: the header (generation {header.generation}) is older than its anchor "
-            f"({anchor.header_generation}), so it may hold keys that were removed",
-            "After `header restore`, pass --accept-old-header, which still checks the data.",
-        )
-    return anchor
+    if given and not given.reached:
+        given.store.prepare()
+    return is_overruled
 
 
-def _recover(
-    card: Connection,
-    opened: Opened,
-    store: AnchorStore | None,
-    anchor: Anchor | None,
-    options: UnlockOptions,
-) -> None:
+def _recover(card: Connection, opened: Opened, anchors: Anchors, options: UnlockOptions) -> None:
+    own, given = (found.reached if found else None for found in (anchors.own, anchors.given))
     parameters = Parameters(
         opened.key.card_key,
         opened.header.uuid,
         opened.header.drive_blocks,
-        anchor=anchor.checkpoint if anchor else None,
+        anchor=given,
+        own_anchor=own,
         accept_rollback=options.accept_rollback,
-        needs_anchor=anchor is not None,
+        needs_anchor=given is not None,
         lab_rung=options.lab_rung,
     )
     try:
         with replay.watched(card, options.progress):
             card.commands.recover(parameters)
-        if store and not anchor:
-            _demand_anchor(card, opened, store, parameters)
+        if anchors.given and not given:
+            _demand_anchor(card, opened, anchors.given.store, parameters)
     except DamageError as error:
         raise card.status().damage_error() from error
+    except MissingAnchorError as error:
+        lack = f"; {anchors.given.store} holds none" if anchors.given else ""
+        raise MissingAnchorError(error.cause + lack, error.hint) from error
     except RollbackError as error:
-        if anchor:
-            found, expected = card.status().checkpoint.number, anchor.checkpoint.number
-            cause = f"{error.cause} (drive at checkpoint {found}, {store} at {expected})"
-        else:
-            cause = f"{error.cause}; {store} holds none" if store else error.cause
+        places = [f"{found.store} at {found.reached.number}" for found in anchors if found.reached]
+        known = ", ".join(places) or "the card remembers a later one"
+        cause = f"{error.cause} (drive at checkpoint {card.status().checkpoint.number}, {known})"
         raise type(error)(cause, error.hint) from error
 
 
@@ -141,15 +138,29 @@ def _demand_anchor(
     _tell_of_recovery(card, status)
     card.commands.lock()
     checkpoint = card.status().checkpoint
-    store.save(Anchor(opened.header.uuid, opened.header.generation, checkpoint))
+    store.save(anchor_of(opened, checkpoint))
     card.commands.recover(replace(parameters, anchor=checkpoint, needs_anchor=True))
     card.notify(f"made the anchor {store}; from now on the volume needs it")
 
 
+def _start_session(card: Connection, status: Status, opened: Opened, anchors: Anchors) -> None:
+    if not any(anchors):
+        return
+    anchor = anchor_of(opened, status.checkpoint, status.ssd.fingerprint)
+    anchors.save(anchor, card.notify)
+    own, given = (str(found.store) if found else None for found in (anchors.own, anchors.given))
+    before = [found.reached.unlock_id.hex() for found in anchors if found.reached]
+    session.remember(status, session.Session(anchor, own, given, tpm_access(opened), before))
+
+
 def _settle_header(
-    card: Connection, status: Status, copies: HeaderCopies, opened: Opened, anchor: Anchor | None
-) -> int:
-    """Makes each copy current, and returns their generation."""
+    card: Connection,
+    status: Status,
+    copies: HeaderCopies,
+    opened: Opened,
+    overruled: Anchors | None,
+) -> Opened:
+    """Makes each copy current."""
     header = opened.header
     if header.version < status.format_version:
         header = header.upgraded(status.ssd.sector_size)
@@ -158,21 +169,21 @@ def _settle_header(
             "its data, keys, header backups and anchors are as they were"
         )
         card.notify(migration_limits(status))
-    overtakes = anchor and anchor.header_generation > header.generation
-    if anchor and overtakes:
+    if overruled:
         # Else the abandoned headers would later pass for newer ones.
-        header = replace(header, generation=anchor.header_generation + 1)
+        seen = [found.anchor.header_generation for found in overruled if found.anchor]
+        header = replace(header.marked(), generation=max(header.generation, *seen) + 1)
     block = opened.block if header == opened.header else header.seal(opened.key.header_key)
     try:
         written = copies.write(card.commands, block, card.notify, trusted=opened.block)
     except DeviceError as error:
-        if overtakes:
+        if overruled:
             raise
         card.notify(f"the header could not be brought up to date: {error.cause}")
         written = []
     for name in written if block == opened.block else ():
         card.notify(f"header copy {name} was damaged or outdated: repaired from another")
-    return header.generation
+    return replace(opened, header=header, block=block)
 
 
 def _tell_of_recovery(card: Connection, status: Status) -> None:
@@ -187,9 +198,16 @@ def _tell_of_recovery(card: Connection, status: Status) -> None:
         card.notify(unwritable_note(status))
 
 
-def _tell_news(card: Connection, recovered: Status, options: UnlockOptions) -> None:
+def _tell_news(
+    card: Connection, recovered: Status, anchors: Anchors, options: UnlockOptions
+) -> None:
     _tell_of_recovery(card, recovered)
+    if anchors.own and not any(found.reached for found in anchors):
+        card.notify(
+            f"this host has not seen volume {recovered.uuid} before, so it is trusted on first "
+            f"use; from now on the anchor {anchors.own.store} shows a rollback"
+        )
     if options.anchor is None and Flag.NEEDS_ANCHOR in recovered.flags:
-        card.notify("no anchor is kept this time: the next unlock needs --accept-rollback too")
+        card.notify("the volume still needs --anchor, which was not given and so is not moved on")
     if options.mode == "pro" and Flag.PRO not in card.status().flags:
         card.notify("the host gave the card no memory buffer: it runs in Basic mode, not Pro")
