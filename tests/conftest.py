@@ -34,9 +34,10 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_anchors(tmp_path_factory):
-    """No test reads or leaves an anchor in this machine's /var/lib/dshield."""
+def leave_this_machine_alone(tmp_path_factory):
+    """No test has an anchor in /var/lib/dshield, or locks pytest's own memory."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("dshield.secrecy.protect_process", lambda: True)
         patch.setenv("DSHIELD_STATE_DIR", str(tmp_path_factory.mktemp("state")))
         yield
 

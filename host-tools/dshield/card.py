@@ -20,6 +20,7 @@ from dshield.volume.clearing import Clearing
 from dshield.volume.credentials import Key, NewPassphrase
 from dshield.volume.formatting import FormatOptions, format_volume
 from dshield.volume.holder import CardHolder
+from dshield.volume.importing import import_disk
 from dshield.volume.keyring import Keyring
 from dshield.volume.locate import find_controller
 from dshield.volume.locking import lock
@@ -123,6 +124,19 @@ class Card(Connection):
         `if_written` leaves an idle volume's anchor alone, which spares a TPM's flash.
         """
         return refresh_anchor(self, if_written=if_written)
+
+    def import_disk(
+        self,
+        source: str | os.PathLike[str],
+        *,
+        confirm: Callable[[list[str]], None] | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> int:
+        """Replaces the volume's content with a plain disk or image. Returns the bytes written.
+
+        `confirm` is asked only if the volume is not empty, and may raise to prevent it.
+        """
+        return import_disk(self, source, confirm, progress)
 
     def scrub(self, progress: Callable[[int, int], None] | None = None) -> Report:
         """Checks and mends all that is stored. `progress` gets the block reached, and the size."""

@@ -162,6 +162,8 @@ def swtpm(host, monkeypatch, tmp_path_factory):
         time.sleep(0.01)
     monkeypatch.setenv("TPM2TOOLS_TCTI", f"swtpm:path={socket}")
     # As a host's firmware does.
+    monkeypatch.setattr("dshield.volume.sealing._SECURE_BOOT", host.root / "SecureBoot")
+    (host.root / "SecureBoot").write_bytes(b"\6\0\0\0\1")
     subprocess.run(
         ["tpm2_pcrextend", *(f"{pcr}:sha256={'01' * 32}" for pcr in range(8))], check=True
     )

@@ -60,6 +60,9 @@ class MockCard:
             return self._status()
         if opcode == 0xC6:
             return self.counter_value.to_bytes(8, "little") * 128
+        if opcode == 0xCE:  # Any block may hold data.
+            blocks = self.writer.data_blocks
+            return struct.pack("<QI4xQII", blocks, 1, 0, blocks, 1).ljust(BLOCK, b"\0")
         header = self._headers(cdw12)[cdw10] + cdw11 if opcode in (0xC9, 0xCA) else None
         if opcode == 0xCA:
             return read_at(self.image, header)

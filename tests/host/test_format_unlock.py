@@ -258,6 +258,25 @@ def test_a_volume_in_use_is_not_locked(host, monkeypatch):
     host.run("lock CARD --force")
 
 
+def test_lock_names_a_mount_in_a_container_and_one_outside_its_own(host, monkeypatch):
+    host.format()
+    host.run("unlock CARD -d key")
+    monkeypatch.setattr(namespace, "_SETTLE_S", 0)
+    monkeypatch.setattr(namespace, "PROC", host.root / "proc")
+    for directory in ("sys/class/block/nvme3n1", "sys/fs/ext4/nvme3n1"):
+        (host.root / directory).mkdir(parents=True)
+    (host.root / "sys/class/block/nvme3n1/dev").write_text("259:3\n")
+    assert "ext4 on nvme3n1 is mounted out of sight" in host.run("lock CARD", code=5).err
+    for pid, space, number in (("self", 1, "8:1"), ("90", 2, "259:3"), ("100", 2, "259:3")):
+        process = host.root / "proc" / pid
+        (process / "ns").mkdir(parents=True)
+        (process / "ns/mnt").symlink_to(f"mnt:[{space}]")
+        (process / "comm").write_text("postgres\n")
+        (process / "mountinfo").write_text(f"36 35 {number} / /my\\040db rw - ext4 disk rw\n")
+    said = host.run("lock CARD", code=5).err
+    assert "in use: mounted on /my db in the mount namespace of postgres (pid 90)\n" in said
+
+
 def test_too_little_memory_is_said_before_the_kernel_kills(host, monkeypatch):
     host.format("--pbkdf-memory 2M --pbkdf-force-iterations 1")
     monkeypatch.setattr(argon, "available_memory_kib", lambda: 1024)

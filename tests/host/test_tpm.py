@@ -1,17 +1,19 @@
 """Sealed keys and NV anchors, against swtpm."""
 
+import hashlib
 import itertools
 import json
 import os
 import shutil
 import struct
 import subprocess
+from dataclasses import replace
 
 import pytest
 from mock_card import PowerCut
 
 from dshield.volume.sealing import SealedSecret
-from dshield.volume.tpm import Tpm
+from dshield.volume.tpm import Tpm, TpmError
 from stored_volumes import DIRECTORY, PASSPHRASE, unpack
 
 
@@ -48,6 +50,45 @@ def test_a_cleared_or_missing_tpm_falls_back_with_the_reason(host, swtpm, monkey
     assert "no TPM" in host.run("unlock CARD", code=2).err
     host.run("format CARD -q -d key --anchor tpm", code=4)
     host.cycle()
+
+
+def test_a_pin_is_asked_for_and_the_tpm_counts_wrong_ones(host, swtpm):
+    host.format()
+    host.run("key add CARD --tpm --tpm-with-pin", stdin="the key\ncafe\u0301 hex:\n".encode())
+    assert host.run("key list CARD --json").json["slots"][1]["pin"]
+    pin = "caf\u00e9 hex:\n".encode()
+    said = host.cycle("", typed=b"1234\n" + pin).err
+    assert "TPM PIN for" in said and "wrong PIN" in said and "Passphrase" not in said
+    host.cycle("", typed=b"\nthe key\n")
+    host.cycle("", stdin=b"the key\n")
+    assert "PIN is wrong" in host.run("unlock CARD", stdin=b"0000\n", code=2).err
+    assert "locked out" in host.run("unlock CARD", stdin=pin, code=2).err
+    tpm2("tpm2_dictionarylockout", "--clear-lockout")
+    host.cycle("", stdin=pin)
+    tpm2("tpm2_pcrextend", "7:sha256=" + "ab" * 32)
+    assert "PIN" not in host.cycle("", typed=b"the key\n").err
+
+
+def test_the_tpm_itself_demands_the_pin_which_never_crosses_the_bus(swtpm):
+    secret = os.urandom(32)
+    sealed = SealedSecret.seal(secret, tuple(range(8)), b"a PIN")
+    assert SealedSecret.parse(sealed.pack()).unseal(lambda: b"a PIN") == secret
+    with pytest.raises(TpmError, match="refused unseal"):
+        replace(sealed, has_pin=False).unseal()
+    password = hashlib.sha256(b"dshield tpm pina PIN").hexdigest()[:32].encode()
+    assert password not in swtpm() and secret[:8] not in swtpm()
+
+
+@pytest.mark.parametrize("variable", [b"\6\0\0\0\0", None])
+def test_pcr_7_alone_is_refused_while_secure_boot_is_off(host, swtpm, variable):
+    host.format()
+    path = host.root / "SecureBoot"
+    path.write_bytes(variable) if variable else path.unlink()
+    assert "Secure Boot is off" in host.run("key add CARD -d key --tpm", code=1).err
+    host.run("key add CARD -d key --tpm --tpm-with-pin", stdin=b"\n", code=1)
+    assert len(host.run("key list CARD --json").json["slots"]) == 1
+    other = "--tpm-with-pin" if variable else "--tpm-pcrs 4,7"
+    host.run(f"key add CARD -d key --tpm {other}", stdin=b"1234\n")
 
 
 def test_the_secret_is_encrypted_on_the_bus(swtpm):
@@ -171,6 +212,7 @@ def test_an_index_that_holds_something_else_is_left_alone(host, swtpm):
         "--tpm --tpm-pcrs 0,1,2,3,4,5,6,7,8",
         "--tpm --tpm-pcrs ,",
         "--tpm-pcrs 7",
+        "--tpm-with-pin",
     ],
 )
 def test_bad_pcr_lists_are_refused(host, options):

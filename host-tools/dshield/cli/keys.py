@@ -69,6 +69,7 @@ def _register_key(key: Commands) -> None:
     kind.add_argument("--recovery", action="store_true", help="make a recovery key and print it")
     kind.add_argument("--tpm", action="store_true", help="seal a key to this host's TPM")
     parser.add_argument("--tpm-pcrs", metavar="LIST", help="the PCRs to seal to (default: 7)")
+    parser.add_argument("--tpm-with-pin", action="store_true", help="the TPM also wants a PIN")
     prompts.add_pbkdf(parser)
 
     chosen = "the slot (default: the one that the key opens)"
@@ -117,8 +118,9 @@ def _editing(args: Namespace, *, bare: bool = False) -> Iterator[tuple[Keyring, 
 def _add(args: Namespace) -> None:
     from dshield.volume.sealing import parse_pcrs
 
-    if args.tpm_pcrs is not None and not args.tpm:
-        raise UsageError("--tpm-pcrs needs --tpm", "Add --tpm to seal a key to the TPM.")
+    if (args.tpm_pcrs is not None or args.tpm_with_pin) and not args.tpm:
+        option = "--tpm-with-pin" if args.tpm_with_pin else "--tpm-pcrs"
+        raise UsageError(f"{option} needs --tpm", "Add --tpm to seal a key to the TPM.")
     pcrs = parse_pcrs("7" if args.tpm_pcrs is None else args.tpm_pcrs)
     pbkdf, new = prompts.pbkdf(args), prompts.new_key(args.new_key_file)
     with _editing(args, bare=True) as (keys, key):
@@ -128,7 +130,8 @@ def _add(args: Namespace) -> None:
                 f"key slot {slot} holds this recovery key; keep it on paper, it is not shown again"
             )
         elif args.tpm:
-            slot = keys.add_tpm(key, pcrs, slot=args.key_slot)
+            pin = partial(prompts.ask_twice, "PIN") if args.tpm_with_pin else None
+            slot = keys.add_tpm(key, pcrs, slot=args.key_slot, pin=pin)
             note(f"key slot {slot} is sealed to the TPM and PCR {', '.join(map(str, pcrs))}")
         else:
             note(f"added key slot {keys.add(key, new, pbkdf=pbkdf, slot=args.key_slot)}")
@@ -162,6 +165,7 @@ def _list(args: Namespace) -> None:
     }
     for number, slot in slots.items():
         detail = details.get(str(slot["type"]), "").format_map(slot)
+        detail += ", with a PIN" if slot.get("pin") else ""
         mark = "  (this key)" if "opened" in slot else ""
         print(f"{number}  {slot['type']:<10}  {detail}".rstrip() + mark)
 

@@ -8,6 +8,7 @@ import sys
 import termios
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from dshield.cli.parser import Parser
@@ -52,6 +53,14 @@ def pbkdf(args: argparse.Namespace) -> Pbkdf:
     return Pbkdf(args.pbkdf_memory, args.pbkdf_force_iterations, args.iter_time)
 
 
+@cache
+def protect_keys() -> None:
+    from dshield.secrecy import protect_process
+
+    if not protect_process():
+        note("this user may not lock memory, so the key could reach swap; root may")
+
+
 def read_key_file(name: str) -> bytes:
     """Every byte counts, a last newline too, as in cryptsetup."""
     try:
@@ -75,10 +84,12 @@ def existing_key(
     """A key file if one is named; else the TPM, and then a passphrase."""
     from dshield.volume.credentials import Credentials, WrongKeyError
 
+    protect_keys()
     if key_file is None:
         ask = _ask_systemd if systemd else _ask
         attempts = _ATTEMPTS if systemd or os.isatty(0) else 1
-        yield Credentials(lambda: ask(f"Passphrase for {subject}: "), tpm, attempts)
+        pin = partial(ask, f"TPM PIN for {subject} (or Enter for the passphrase): ")
+        yield Credentials(lambda: ask(f"Passphrase for {subject}: "), tpm, attempts, pin)
         return
     key = read_key_file(key_file)
     try:
@@ -106,15 +117,16 @@ def _key_file_hint(name: str, key: bytes) -> str | None:
 
 def new_key(key_file: str | None) -> bytes | Callable[[], bytes]:
     """Reads a key file now, so that a wrong name stops the command early; asks later."""
-    return _ask_twice if key_file is None else read_key_file(key_file)
+    protect_keys()
+    return ask_twice if key_file is None else read_key_file(key_file)
 
 
-def _ask_twice() -> bytes:
+def ask_twice(what: str = "passphrase") -> bytes:
     from dshield.volume.credentials import composed
 
-    passphrase = composed(_ask("New passphrase: "))
-    if os.isatty(0) and passphrase and composed(_ask("New passphrase again: ")) != passphrase:
-        raise AccessError("the two passphrases differ", "Nothing was changed. Try again.")
+    passphrase = composed(_ask(f"New {what}: "))
+    if os.isatty(0) and passphrase and composed(_ask(f"New {what} again: ")) != passphrase:
+        raise AccessError(f"the two {what}s differ", "Nothing was changed. Try again.")
     return passphrase
 
 

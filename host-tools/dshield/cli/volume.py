@@ -1,4 +1,4 @@
-"""format, unlock, lock, anchor, scrub, status and counters."""
+"""format, unlock, lock, import, anchor, scrub, status and counters."""
 
 from __future__ import annotations
 
@@ -118,6 +118,12 @@ def register(commands: Commands) -> None:
         "--if-unlocked", action="store_true", help="succeed if it is locked already"
     )
 
+    summary = "copy a plain disk or image into an unlocked volume, skipping holes and zeros"
+    example = "dshield import /dev/nvme0 /dev/sdb1"
+    parser = add_card_command(commands, "import", _import, summary, example)
+    parser.add_argument("source", metavar="SOURCE", help="a block device, a file, or - for stdin")
+    prompts.add_batch_mode(parser)
+
     example = "dshield anchor refresh /dev/nvme0"
     anchor = commands.group("anchor", "keep anchors up to date", example=example)
     parser = anchor.add(
@@ -202,6 +208,16 @@ def _lock(args: Namespace) -> None:
 
     with connect(args.device) as card:
         lock(card, force=args.force, if_unlocked=args.if_unlocked)
+
+
+def _import(args: Namespace) -> None:
+    from dshield.sizes import format_size
+    from dshield.volume.importing import import_disk
+
+    with connect(args.device) as card, reports.progress_line("importing") as progress:
+        ask = prompts.confirmation(f"import replaces all data on {card.path}")
+        written = import_disk(card, args.source, None if args.batch_mode else ask, progress)
+        note(f"imported {args.source} into {card.namespace}: {format_size(written)} of data")
 
 
 def _refresh(args: Namespace) -> int:

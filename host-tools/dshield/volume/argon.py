@@ -107,5 +107,6 @@ def available_memory_kib() -> int:
         lines = Path("/proc/meminfo").read_text().splitlines()
     except OSError:
         return MAX_MEMORY_KIB
-    wanted = [line for line in lines if line.startswith(("MemAvailable:", "SwapFree:"))]
+    # Not swap, which keys are kept out of.
+    wanted = [line for line in lines if line.startswith("MemAvailable:")]
     return sum(int(line.split()[1]) for line in wanted) or MAX_MEMORY_KIB

@@ -21,6 +21,8 @@ class Credentials:
     passphrase: Callable[[], bytes] | None = None
     tpm: bool = False
     attempts: int = 1
+    #: Asked only for a TPM slot that has a PIN. An empty answer skips the slot.
+    pin: Callable[[], bytes] | None = None
 
 
 #: Plain bytes are a passphrase, a key file's content or a recovery key. Text is taken as UTF-8.
@@ -52,9 +54,9 @@ def credentials_of(key: Key) -> Credentials:
     return Credentials(lambda: passphrase)
 
 
-def new_passphrase(given: NewPassphrase) -> bytes:
+def new_passphrase(given: NewPassphrase, what: str = "passphrase") -> bytes:
     if isinstance(given, str):
         given = composed(given.encode())
     if not (passphrase := given if isinstance(given, bytes) else given()):
-        raise UsageError("the new passphrase is empty", "Give one that is hard to guess.")
+        raise UsageError(f"the new {what} is empty", "Give one that is hard to guess.")
     return passphrase

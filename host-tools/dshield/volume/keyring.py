@@ -89,7 +89,14 @@ class Keyring:
 
         return self._update(key, edit), recovery_key
 
-    def add_tpm(self, key: Key, pcrs: tuple[int, ...] = (7,), *, slot: int | None = None) -> int:
+    def add_tpm(
+        self,
+        key: Key,
+        pcrs: tuple[int, ...] = (7,),
+        *,
+        slot: int | None = None,
+        pin: NewPassphrase | None = None,
+    ) -> int:
         """Seals a key to this host's TPM, in place of any that was sealed to it before."""
 
         def tpm_of(candidate: Slot) -> bytes | None:
@@ -97,7 +104,8 @@ class Keyring:
             return sealed.parent_digest if sealed else None
 
         def edit(opened: Opened, table: dict[int, Slot]) -> int:
-            made = slots.tpm_slot(opened.key, tuple(sorted(set(pcrs))))
+            chosen = None if pin is None else new_passphrase(pin, "PIN")
+            made = slots.tpm_slot(opened.key, tuple(sorted(set(pcrs))), chosen)
             for number in [number for number, old in table.items() if tpm_of(old) == tpm_of(made)]:
                 del table[number]
             number = _free_slot(table, slot)

@@ -83,7 +83,7 @@ def flushed_and_held(card: Connection, *, force: bool) -> Iterator[None]:
         if error.errno == errno.EBUSY:
             raise BusyError(
                 f"{disk} is in use: the kernel holds it",
-                "Look for a lazy unmount, or a mount in a container, and try again.",
+                "Look for a lazy unmount; in a container, run this on the host to see who it is.",
             ) from None
         # A volume that cannot be flushed must still be lockable.
         card.notify(f"could not flush {disk}: {error.strerror}; recent writes may be lost")
@@ -146,11 +146,14 @@ def holders(disk: Path) -> list[str]:
         return stat.S_ISBLK(info.st_mode) and number in numbers
 
     found = [f"held by {entry.name}" for node in nodes for entry in node.glob("holders/*")]
-    for line in _lines(PROC / "self/mountinfo"):
-        # Btrfs gives a made-up device number, so the source is checked as well.
-        fields, source = line.split(), line.partition(" - ")[2].split()[1]
-        if fields[2] in numbers or (source.startswith("/dev/") and is_ours(source)):
-            found.append("mounted on " + fields[4].replace("\\040", " "))
+    # Btrfs gives a made-up device number, so the source is checked as well.
+    mounted = [
+        f"mounted on {mount.point}{where}"
+        for process, where in _mount_namespaces()
+        for mount in _mounts(process)
+        if mount.number in numbers or (mount.source.startswith("/dev/") and is_ours(mount.source))
+    ]
+    found += mounted or _unseen_file_systems(nodes)
     found += ["used as swap" for line in _lines(PROC / "swaps")[1:] if is_ours(line.split()[0])]
     for entry in nvme.SYSFS.glob("block/loop*/loop/backing_file"):
         if is_ours(nvme.read_attribute(entry)):
@@ -161,8 +164,35 @@ def holders(disk: Path) -> list[str]:
             found.append(f"exported over NVMe-oF as {entry.parts[-4]}")
     for process in PROC.glob("[0-9]*"):
         if any(map(is_ours, _open_devices(process))):
-            found.append(f"open in {nvme.read_attribute(process / 'comm')} (pid {process.name})")
+            found.append(f"open in {_describe(process)}")
     return found
+
+
+def _describe(process: Path) -> str:
+    return f"{nvme.read_attribute(process / 'comm')} (pid {process.name})"
+
+
+def _mount_namespaces() -> Iterator[tuple[Path, str]]:
+    """A process of each, this one first, and the words for where that is."""
+    others = sorted(PROC.glob("[0-9]*"), key=lambda process: int(process.name))
+    seen = set()
+    for process in (PROC / "self", *others):
+        with suppress(OSError):
+            if (name := (process / "ns/mnt").readlink()) not in seen:
+                seen.add(name)
+                is_own = process.name == "self"
+                yield process, "" if is_own else f" in the mount namespace of {_describe(process)}"
+
+
+def _unseen_file_systems(nodes: list[Path]) -> list[str]:
+    """Sysfs lists most file systems, whoever has them mounted."""
+    return [
+        f"{entry.relative_to(nvme.SYSFS).parts[1]} on {node.name} is mounted out of sight "
+        "(outside this container, or unmounted lazily)"
+        for node in nodes
+        for pattern in (f"fs/*/{node.name}", f"fs/btrfs/*/devices/{node.name}")
+        for entry in nvme.SYSFS.glob(pattern)
+    ]
 
 
 def _open_devices(process: Path) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """Finds the key slot that a user's key opens, and the authentic copy of the header."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from uuid import UUID
@@ -11,8 +12,8 @@ from dshield.format.keys import VolumeKey
 from dshield.terminal import Notify
 from dshield.volume import slots
 from dshield.volume.copies import HeaderCopies
-from dshield.volume.credentials import Key, WrongKeyError, credentials_of, spellings
-from dshield.volume.tpm import TpmError
+from dshield.volume.credentials import Credentials, Key, WrongKeyError, credentials_of, spellings
+from dshield.volume.tpm import TpmError, WrongPasswordError
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def open_header(copies: HeaderCopies, key: Key, notify: Notify) -> Opened:
             f"{copies.name} has no key slots", "Bring them back with `dshield header restore`."
         )
     offer = credentials_of(key)
-    if offer.tpm and (opened := _open_with_tpm(copies, notify)):
+    if offer.tpm and (opened := _open_with_tpm(copies, offer, notify)):
         return opened
     for attempt in range(offer.attempts if offer.passphrase else 0):
         if attempt:
@@ -56,17 +57,37 @@ def _slots(copies: HeaderCopies) -> Iterator[tuple[UUID, Slot]]:
     yield from sorted(dict.fromkeys(found), key=lambda it: it[1].kind == SlotKind.PASSPHRASE)
 
 
-def _open_with_tpm(copies: HeaderCopies, notify: Notify) -> Opened | None:
+def _open_with_tpm(copies: HeaderCopies, offer: Credentials, notify: Notify) -> Opened | None:
     reasons = []
     for uuid, slot in _slots(copies):
         try:
-            if opened := _authenticate(copies, slots.open_with_tpm(slot, uuid), slot):
+            if opened := _open_tpm_slot(copies, uuid, slot, offer, notify):
                 return opened
         except TpmError as error:
             reasons.append(error.cause)
     for reason in dict.fromkeys(reasons):
         notify(f"the TPM cannot unlock {copies.name}: {reason}; the passphrase is needed")
     return None
+
+
+def _open_tpm_slot(
+    copies: HeaderCopies, uuid: UUID, slot: Slot, offer: Credentials, notify: Notify
+) -> Opened | None:
+    typed = b""
+
+    def ask_pin() -> bytes:
+        nonlocal typed
+        return (typed := offer.pin() if offer.pin else b"")
+
+    for attempt in range(offer.attempts):
+        if attempt:
+            notify("wrong PIN; try again")
+        with suppress(WrongPasswordError):
+            return _authenticate(copies, slots.open_with_tpm(slot, uuid, ask_pin), slot)
+        # A script that pipes in its passphrase does not know that a PIN is asked for first.
+        if opened := _open_with_passphrase(copies, typed):
+            return opened
+    raise TpmError("the PIN is wrong")
 
 
 def _open_with_passphrase(copies: HeaderCopies, passphrase: bytes) -> Opened | None:

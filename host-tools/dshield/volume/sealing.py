@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from dshield.errors import UsageError
 from dshield.format.header import MAX_PARAMETERS
+from dshield.volume.credentials import composed
 from dshield.volume.tpm import PARENT, Tpm, TpmError, open_tpm
 
 PCR_COUNT = 24
 MAX_PCRS = 8  # What the TPM reads out in one command.
 _HINT_SIZE = 2
 _RESET_VALUES = (bytes(32), b"\xff" * 32)
-# Without `userwithauth`, the PCR policy is the only way in.
-_SEALED_ATTRIBUTES = "fixedtpm|fixedparent|noda|adminwithpolicy"
+# Without `userwithauth`, the policy is the only way in. Without `noda`, wrong PINs are counted.
+_SEALED_ATTRIBUTES = "fixedtpm|fixedparent|adminwithpolicy"
+_HAS_PIN = 1 << 31
+# TPM2_PolicyAuthValue extends a policy's digest by its command code.
+_POLICY_AUTH_VALUE = bytes.fromhex("0000016b")
+_SECURE_BOOT = Path("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c")
 
 
 def parse_pcrs(text: str) -> tuple[int, ...]:
@@ -35,10 +43,12 @@ class SealedSecret:
     hints: bytes  # The first bytes of each PCR, only to say which one changed.
     public: bytes
     private: bytes
+    has_pin: bool = False
 
     def pack(self) -> bytes:
-        mask = sum(1 << pcr for pcr in self.pcrs).to_bytes(4, "little")
-        return mask + self.parent_digest + self.hints + self.public + self.private
+        mask = sum(1 << pcr for pcr in self.pcrs) | _HAS_PIN * self.has_pin
+        head = mask.to_bytes(4, "little") + self.parent_digest + self.hints
+        return head + self.public + self.private
 
     @classmethod
     def parse(cls, raw: bytes) -> SealedSecret | None:
@@ -47,12 +57,13 @@ class SealedSecret:
         public = 36 + _HINT_SIZE * len(pcrs)
         private = public + 2 + int.from_bytes(raw[public : public + 2], "big")
         end = private + 2 + int.from_bytes(raw[private : private + 2], "big")
-        if not pcrs or mask >> PCR_COUNT or end != len(raw):
+        if not pcrs or (mask & ~_HAS_PIN) >> PCR_COUNT or end != len(raw):
             return None
-        return cls(pcrs, raw[4:36], raw[36:public], raw[public:private], raw[private:])
+        parts = raw[4:36], raw[36:public], raw[public:private], raw[private:]
+        return cls(pcrs, *parts, bool(mask & _HAS_PIN))
 
     @classmethod
-    def seal(cls, secret: bytes, pcrs: tuple[int, ...]) -> SealedSecret:
+    def seal(cls, secret: bytes, pcrs: tuple[int, ...], pin: bytes | None = None) -> SealedSecret:
         with open_tpm() as tpm:
             values = _read_pcrs(tpm, pcrs)
             if unmeasured := [str(pcr) for pcr, value in values.items() if value in _RESET_VALUES]:
@@ -60,49 +71,82 @@ class SealedSecret:
                     f"nothing was measured into PCR {', '.join(unmeasured)}, so it is no guard",
                     "Name PCRs that this host's boot extends: `tpm2_pcrread sha256` shows them.",
                 )
+            if pcrs == (7,) and pin is None and not _has_secure_boot():
+                raise UsageError(
+                    "Secure Boot is off, so PCR 7 is the same whatever system boots",
+                    "Turn it on, add --tpm-with-pin, or name more PCRs, as in --tpm-pcrs 4,7.",
+                )
             hints = b"".join(value[:_HINT_SIZE] for value in values.values())
             parent_digest = tpm.create_parent()
-            tpm.run("createpolicy", "--policy-pcr", "-l", _bank(pcrs), "-f", "pcrs", "-L", "policy")
-            with tpm.encrypted_session("hmac", PARENT) as session:
+            _write_policy(tpm, pcrs, has_pin=pin is not None)
+            attributes = _SEALED_ATTRIBUTES + "|noda" * (pin is None)
+            with (
+                tpm.encrypted_session("hmac", PARENT) as session,
+                tpm.secret_file(b"" if pin is None else _password(pin)) as password,
+            ):
                 tpm.run(
                     *("create", "-C", PARENT, "-P", f"session:{session}", "-L", "policy"),
-                    *("-a", _SEALED_ATTRIBUTES, "-i", "-", "-u", "public", "-r", "private"),
+                    *("-a", attributes, "-i", "-", "-u", "public", "-r", "private"),
+                    *(() if pin is None else ("-p", f"file:{password}")),
                     stdin=secret,
                 )
             public = (tpm.directory / "public").read_bytes()
             private = (tpm.directory / "private").read_bytes()
-        sealed = cls(pcrs, parent_digest, hints, public, private)
+        sealed = cls(pcrs, parent_digest, hints, public, private, pin is not None)
         if len(sealed.pack()) > MAX_PARAMETERS:
             raise TpmError("this TPM's sealed objects do not fit in a key slot", "Use fewer PCRs.")
         return sealed
 
-    def unseal(self) -> bytes:
+    def unseal(self, ask_pin: Callable[[], bytes] | None = None) -> bytes:
+        """Asks for the PIN only if nothing else is known to stand in the way."""
         with open_tpm() as tpm:
             # A chip in the middle could offer its own key for the session, so the key is pinned.
             if tpm.create_parent() != self.parent_digest:
                 raise TpmError("the key was sealed to another TPM, or this one was cleared")
+            self._require_pcrs(tpm)
+            pin = ask_pin() if self.has_pin and ask_pin else b""
+            if self.has_pin and not pin:
+                raise TpmError("no PIN was given")
             (tpm.directory / "public").write_bytes(self.public)
             (tpm.directory / "private").write_bytes(self.private)
             tpm.run("load", "-C", PARENT, "-u", "public", "-r", "private", "-c", "sealed.ctx")
             tpm.drop_objects()
             with tpm.encrypted_session("policy", PARENT) as session:
                 tpm.run("policypcr", "-S", session, "-l", _bank(self.pcrs))
-                try:
-                    return tpm.run("unseal", "-c", "sealed.ctx", "-p", f"session:{session}")
-                except TpmError as error:
-                    if changed := self._changed_pcrs(tpm):
-                        raise TpmError(
-                            f"the PCRs changed since the key was sealed (PCR {changed})"
-                        ) from error
-                    raise
+                unseal = ("unseal", "-c", "sealed.ctx", "-p")
+                if not self.has_pin:
+                    return tpm.run(*unseal, f"session:{session}")
+                tpm.run("policyauthvalue", "-S", session)
+                return tpm.run(*unseal, f"session:{session}+file:-", stdin=_password(pin))
 
-    def _changed_pcrs(self, tpm: Tpm) -> str:
+    def _require_pcrs(self, tpm: Tpm) -> None:
         now = _read_pcrs(tpm, self.pcrs)
-        return ", ".join(
+        changed = ", ".join(
             str(pcr)
             for place, (pcr, value) in enumerate(now.items())
             if not self.hints.startswith(value[:_HINT_SIZE], place * _HINT_SIZE)
         )
+        if changed:
+            raise TpmError(f"the PCRs changed since the key was sealed (PCR {changed})")
+
+
+def _has_secure_boot() -> bool:
+    try:
+        return _SECURE_BOOT.read_bytes()[4:] == b"\1"  # The variable's attributes come first.
+    except OSError:
+        return False
+
+
+def _password(pin: bytes) -> bytes:
+    """A PIN of any length and content, as 32 characters that the programs take as they are."""
+    return hashlib.sha256(b"dshield tpm pin" + composed(pin)).hexdigest()[:32].encode()
+
+
+def _write_policy(tpm: Tpm, pcrs: tuple[int, ...], *, has_pin: bool) -> None:
+    tpm.run("createpolicy", "--policy-pcr", "-l", _bank(pcrs), "-f", "pcrs", "-L", "policy")
+    if has_pin:
+        policy = tpm.directory / "policy"
+        policy.write_bytes(hashlib.sha256(policy.read_bytes() + _POLICY_AUTH_VALUE).digest())
 
 
 def _bank(pcrs: tuple[int, ...]) -> str:

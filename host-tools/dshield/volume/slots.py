@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import struct
+from collections.abc import Callable
 from uuid import UUID
 
 from cryptography.exceptions import InvalidTag
@@ -33,9 +34,9 @@ def recovery_slot(key: VolumeKey, recovery_key: str) -> Slot:
     return _wrap(key, SlotKind.RECOVERY, b"", derive_key(symbols, key.uuid, _RECOVERY_PURPOSE))
 
 
-def tpm_slot(key: VolumeKey, pcrs: tuple[int, ...]) -> Slot:
+def tpm_slot(key: VolumeKey, pcrs: tuple[int, ...], pin: bytes | None = None) -> Slot:
     secret = os.urandom(32)
-    parameters = SealedSecret.seal(secret, pcrs).pack()
+    parameters = SealedSecret.seal(secret, pcrs, pin).pack()
     return _wrap(key, SlotKind.TPM, parameters, derive_key(secret, key.uuid, _TPM_PURPOSE))
 
 
@@ -48,9 +49,9 @@ def open_with_passphrase(slot: Slot, uuid: UUID, passphrase: bytes) -> VolumeKey
     return None
 
 
-def open_with_tpm(slot: Slot, uuid: UUID) -> VolumeKey | None:
+def open_with_tpm(slot: Slot, uuid: UUID, ask_pin: Callable[[], bytes] | None) -> VolumeKey | None:
     if sealed := sealed_secret(slot):
-        return _unwrap(slot, uuid, derive_key(sealed.unseal(), uuid, _TPM_PURPOSE))
+        return _unwrap(slot, uuid, derive_key(sealed.unseal(ask_pin), uuid, _TPM_PURPOSE))
     return None
 
 
@@ -71,7 +72,7 @@ def describe(slot: Slot) -> dict[str, object]:
     if cost := argon_cost(slot):
         return {"type": "passphrase", "pbkdf": "argon2id", **vars(cost)}
     if sealed := sealed_secret(slot):
-        return {"type": "tpm", "pcrs": list(sealed.pcrs)}
+        return {"type": "tpm", "pcrs": list(sealed.pcrs), "pin": sealed.has_pin}
     return {"type": "recovery" if slot.kind == SlotKind.RECOVERY else "unusable"}
 
 

@@ -58,15 +58,17 @@ class Tpm:
     def __init__(self, directory: Path, tcti: str) -> None:
         self.directory = directory
         self._tcti = tcti
+        self._passed: list[int] = []
 
     def run(self, program: str, *arguments: str, stdin: bytes = b"") -> bytes:
-        """Runs `tpm2_PROGRAM`. Secrets travel only through its stdin and stdout."""
+        """Runs `tpm2_PROGRAM`. Secrets travel only through its stdin, stdout and `secret_file`."""
         try:
             result = subprocess.run(
                 [f"tpm2_{program}", *arguments],
                 input=stdin,
                 capture_output=True,
                 cwd=self.directory,
+                pass_fds=self._passed,
                 env={**os.environ, "TPM2TOOLS_TCTI": self._tcti, "TSS2_LOG": "all+none"},
                 timeout=_TIMEOUT_S,
                 check=False,
@@ -80,6 +82,16 @@ class Tpm:
         if result.returncode:
             raise _refusal(program, result.stderr)
         return result.stdout
+
+    @contextmanager
+    def secret_file(self, secret: bytes) -> Iterator[str]:
+        """Names a file in memory with a second secret, for a program whose stdin is taken."""
+        self._passed.append(descriptor := os.memfd_create("secret"))
+        try:
+            os.write(descriptor, secret)
+            yield f"/proc/self/fd/{descriptor}"
+        finally:
+            os.close(self._passed.pop())
 
     def create_parent(self) -> bytes:
         """Derives the TPM's storage key as PARENT, and returns a digest of its public part."""
