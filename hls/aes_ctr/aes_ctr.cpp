@@ -140,7 +140,7 @@ void step(Control& control, Storage& storage, hls::stream<Key>& key, hls::stream
 void aes_ctr(hls::stream<ds::aes::Key>& key, hls::stream<ds::aes::Request>& request,
              hls::stream<ds::aes::Response>& response) {
 #pragma HLS INTERFACE mode = ap_ctrl_none port = return
-#pragma HLS INTERFACE mode = axis port = key
+#pragma HLS INTERFACE mode = axis port = key register_mode = off
 #pragma HLS INTERFACE mode = axis port = request
 #pragma HLS INTERFACE mode = axis port = response
 #pragma HLS PIPELINE II = 1 style = flp
@@ -149,6 +149,7 @@ void aes_ctr(hls::stream<ds::aes::Key>& key, hls::stream<ds::aes::Request>& requ
 #pragma HLS RESET variable = control
 #pragma HLS ARRAY_PARTITION variable = control.words type = complete
   static ds::aes::Storage storage;
+#pragma HLS RESET variable = storage off
 #pragma HLS ARRAY_PARTITION variable = storage.round_keys type = complete dim = 0
   ds::aes::step(control, storage, key, request, response);
 }

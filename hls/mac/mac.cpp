@@ -58,11 +58,22 @@ Polynomial multiply(const Polynomial& a, const Polynomial& b) {
   return {low.low ^ next.low, shared ^ low.low ^ middle.low ^ top.low ^ next.high};
 }
 
+// A RAM has one write port, so an interval of 1 needs one store to each array in the whole of
+// step().
+struct Store {
+  bool enabled = false;
+  uint16_t address = 0;
+  Polynomial value = {0, 0};
+
+  Store() = default;
+  Store(uint16_t to, const Polynomial& what) : enabled(true), address(to), value(what) {}
+};
+
 // Leaves the powers of the zero key, and no sums.
-void wipe(Control& control, Storage& storage) {
+void wipe(Control& control, Store& power, Store& total) {
 #pragma HLS INLINE
-  storage.powers[control.exponent] = {control.exponent == 0 ? 1U : 0U, 0};
-  storage.sums[control.exponent % kSlots] = {0, 0};
+  power = {control.exponent, {control.exponent == 0 ? 1U : 0U, 0}};
+  total = {static_cast<uint16_t>(control.exponent % kSlots), {0, 0}};
   if (++control.exponent == kTableSize) {
     control.exponent = kMaxExponent;
     control.pause = kTablePause;
@@ -70,15 +81,14 @@ void wipe(Control& control, Storage& storage) {
   }
 }
 
-void accumulate(Control& control, Storage& storage, const Term& term, Polynomial total,
-                hls::stream<Sum>& sum) {
+Store accumulate(Control& control, const Storage& storage, const Term& term, Polynomial total,
+                 hls::stream<Sum>& sum) {
 #pragma HLS INLINE
   const auto slot = static_cast<uint8_t>(TermSlot::get(term));
   if (TermFirst::get(term) == 0) {
     const Polynomial old = slot == control.newest_slot ? control.newest_sum : storage.sums[slot];
     total = {total.low ^ old.low, total.high ^ old.high};
   }
-  storage.sums[slot] = total;
   control.newest_sum = total;
   control.newest_slot = slot;
   if (TermLast::get(term) != 0) {
@@ -88,6 +98,7 @@ void accumulate(Control& control, Storage& storage, const Term& term, Polynomial
     SumSlot::set(word, slot);
     sum.write(word);
   }
+  return {slot, total};
 }
 
 }  // namespace
@@ -96,8 +107,10 @@ void step(Control& control, Storage& storage, hls::stream<HashKey>& hash_key,
           hls::stream<Term>& term, hls::stream<Sum>& sum) {
 #pragma HLS INLINE
   const bool building = control.phase == Phase::kBuild;
+  Store power;
+  Store total;
   if (control.phase == Phase::kWipe) {
-    wipe(control, storage);
+    wipe(control, power, total);
   } else if (control.pause != 0) {
     control.pause--;
   } else if (building && control.exponent == kMaxExponent) {
@@ -113,12 +126,14 @@ void step(Control& control, Storage& storage, hls::stream<HashKey>& hash_key,
         multiply(building ? control.hash_key : block_of(word),
                  storage.powers[building ? control.exponent : TermExponent::get(word)]);
     if (building) {
-      storage.powers[++control.exponent] = product;
+      power = {++control.exponent, product};
       control.pause = kTablePause;
     } else {
-      accumulate(control, storage, word, product, sum);
+      total = accumulate(control, storage, word, product, sum);
     }
   }
+  if (power.enabled) storage.powers[power.address] = power.value;
+  if (total.enabled) storage.sums[total.address] = total.value;
 }
 
 }  // namespace ghash
@@ -127,7 +142,7 @@ void step(Control& control, Storage& storage, hls::stream<HashKey>& hash_key,
 void mac(hls::stream<ds::ghash::HashKey>& hash_key, hls::stream<ds::ghash::Term>& term,
          hls::stream<ds::ghash::Sum>& sum) {
 #pragma HLS INTERFACE mode = ap_ctrl_none port = return
-#pragma HLS INTERFACE mode = axis port = hash_key
+#pragma HLS INTERFACE mode = axis port = hash_key register_mode = off
 #pragma HLS INTERFACE mode = axis port = term
 #pragma HLS INTERFACE mode = axis port = sum
 #pragma HLS PIPELINE II = 1 style = flp
@@ -135,6 +150,7 @@ void mac(hls::stream<ds::ghash::HashKey>& hash_key, hls::stream<ds::ghash::Term>
   static ds::ghash::Control control;
 #pragma HLS RESET variable = control
   static ds::ghash::Storage storage;
+#pragma HLS RESET variable = storage off
 #pragma HLS BIND_STORAGE variable = storage.powers type = ram_s2p impl = bram
 #pragma HLS BIND_STORAGE variable = storage.sums type = ram_s2p impl = lutram
 // kTablePause keeps the table's reads clear of its writes, and newest_sum covers distance 1.

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import hls_report
 import vivado
 from vivado import Image
 
@@ -24,6 +25,8 @@ def hls_files(hls: Path, build: Path) -> list[Path]:
         sources = [*config.parent.iterdir(), *ROOT.glob("hls/common/*")]
         if not top.exists() or any(s.stat().st_mtime > top.stat().st_mtime for s in sources):
             raise UsageError(f"{top} is missing or out of date", "Run `make hls` first.")
+        if misses := hls_report.misses(config.stem, hls):
+            raise UsageError("\n".join(misses), "Mend the kernel, or build with KERNELS=rtl.")
         files += sorted(folder.iterdir())
     if (hls / "gen/ds_params.h").read_text() != (build / "gen/ds_params.h").read_text():
         raise UsageError("the HLS kernels were made with other parameters", "Run `make hls` again.")
@@ -72,12 +75,25 @@ def describe_sources(image: Image, build: Path) -> dict[str, object]:
     }
 
 
+def describe_ip(work: Path) -> dict[str, object]:
+    """What Vivado really set in each of the vendor's blocks, and where that is not as asked."""
+    kept: dict[str, dict[str, str]] = {}
+    differences = []
+    for line in (work / "properties.txt").read_text().splitlines():
+        ip, name, asked, value, held = line.split("\t")
+        kept.setdefault(ip, {})[name] = value
+        if held != "1":
+            differences.append({"ip": ip, "property": name, "asked": asked, "kept": value})
+    return {"ip_properties": kept, "not_as_asked": differences}
+
+
 def publish(work: Path, folder: Path, manifest: dict[str, object]) -> None:
     """Replace the folder. The manifest comes last, so half a copy has none."""
     result = dict(line.split(" ", 1) for line in (work / "result.txt").read_text().splitlines())
     images = [path for path in (work / "dshield.bit", work / "BOOT.BIN") if path.exists()]
     manifest = manifest | {
         **{name: float(text) if name.endswith("_ns") else text for name, text in result.items()},
+        **describe_ip(work),
         "sha256": {path.name: vivado.sha256(path) for path in images},
     }
     shutil.rmtree(folder, ignore_errors=True)

@@ -25,6 +25,11 @@ if {[llength $verilog]} {read_verilog $verilog}
 set defines {}
 foreach side $sides {lappend defines -verilog_define DS_[string toupper $side]}
 read_xdc [list [file join $board_dir pins.xdc]]
+# An IP's own constraints look for its reference clock as soon as it is linked in.
+foreach side $sides {
+    set clocks [file join $board_dir ${side}_clocks.xdc]
+    if {[file exists $clocks]} {read_xdc [list $clocks]}
+}
 synth_design -top ${board}_top -part $part -include_dirs [list $board_dir] \
     -generic CoreMhz=$core_mhz {*}$defines
 foreach side $sides {board_constrain $side}

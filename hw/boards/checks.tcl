@@ -25,17 +25,34 @@ proc same_value {a b} {
     return [expr {[string equal -nocase $a $b] || ([string match 0x* $a] && $a == $b)}]
 }
 
-# An IP ignores a property that another one disables, so each is read back.
-proc configure_ip {ip properties} {
+# An IP refuses the whole of a set if it refuses one property, so then it is given them singly.
+proc set_all {ip properties vital} {
+    if {![catch {set_property -dict $properties $ip}]} return
+    catch {set_property -dict $vital $ip}
+    dict for {name value} $properties {catch {set_property $name $value $ip}}
+}
+
+# An IP ignores a property that another one disables, so each is read back, and noted for the
+# manifest. Only one that the card cannot work without stops the build.
+proc configure_ip {ip properties {optional {}}} {
     set named {}
-    dict for {name value} $properties {lappend named CONFIG.$name $value}
-    set_property -dict $named $ip
-    set wrong {}
-    dict for {name value} $named {
-        set kept [get_property $name $ip]
-        if {![same_value $value $kept]} {append wrong "\n  $name is '$kept', not '$value'"}
+    set vital {}
+    dict for {name value} $properties {
+        dict set named CONFIG.$name $value
+        if {$name ni $optional} {dict set vital CONFIG.$name $value}
     }
-    if {$wrong ne {}} {fail "$ip did not keep its properties:$wrong"}
+    set_all $ip $named $vital
+
+    set wrong {}
+    set record [open properties.txt a]
+    dict for {name value} $properties {
+        if {[catch {get_property CONFIG.$name $ip} kept]} {set kept {}}
+        set held [same_value $value $kept]
+        puts $record [join [list $ip $name $value $kept $held] \t]
+        if {!$held && $name ni $optional} {append wrong "\n  $name is '$kept', not '$value'"}
+    }
+    close $record
+    if {$wrong ne {}} {fail "$ip did not keep properties that the card needs:$wrong"}
 }
 
 proc expect_site {what cell site} {

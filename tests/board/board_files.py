@@ -35,3 +35,12 @@ def core_ports(hw):
     """Return ds_core without its body, which takes long to elaborate."""
     header = (hw / "rtl/ds_core.sv").read_text().partition("\n);")[0]
     return re.sub(r"import \w+::\*;", "", header) + "\n);\nendmodule\n"
+
+
+def hls_report(interval, period):
+    """Return the part of Vitis HLS's NAME_csynth.xml that says what a kernel reached."""
+    return f"""<profile><PerformanceEstimates>
+        <SummaryOfTimingAnalysis><EstimatedClockPeriod>{period}</EstimatedClockPeriod>
+        </SummaryOfTimingAnalysis>
+        <SummaryOfOverallLatency><Interval-max>{interval}</Interval-max></SummaryOfOverallLatency>
+        </PerformanceEstimates></profile>"""

@@ -21,7 +21,7 @@ def top_level(tmp_path_factory):
 @pytest.fixture
 def no_vendor_tools(monkeypatch):
     """No test may reach a real Vivado, or through it a real board."""
-    tools = ("vivado", "vivado_lab", "xsct", "bootgen", "v++", "vitis-run")
+    tools = ("vivado", "vivado_lab", "xsct", "vitis", "bootgen", "v++", "vitis-run")
     folders = os.environ["PATH"].split(":")
     kept = [f for f in folders if not any(shutil.which(tool, path=f) for tool in tools)]
     monkeypatch.setenv("PATH", ":".join(kept))
@@ -48,6 +48,7 @@ def vivado(monkeypatch, install):
     install("vivado", f'exec tclsh "{HERE}/vivado_stand_in.tcl" "$@"')
     monkeypatch.setenv("STAND_IN_SLACK", "0.125")
     monkeypatch.setenv("STAND_IN_IGNORES", "")
+    monkeypatch.setenv("STAND_IN_REFUSES", "")
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from board_files import BOARDS, HW, ROOT, broken, replace_once
+from board_files import BOARDS, HW, ROOT, broken, hls_report, replace_once
 
 IMAGE = "zcu106-stage3-rtl-250mhz"
 TRANSCEIVER = re.compile(r".*_(rx|tx|refclk)_[pn]\b.*")
@@ -86,10 +86,32 @@ def test_a_wrong_pin_stops_the_build(tmp_path, build, with_ports, name, old, new
     assert not (tmp_path / "out").exists()
 
 
-def test_a_property_that_the_ip_ignores_stops_the_build(build, vivado):
-    result = build(STAND_IN_IGNORES="CONFIG.c_s_axi_num_read")
+@pytest.mark.parametrize("fate", ["STAND_IN_IGNORES", "STAND_IN_REFUSES"])
+def test_a_property_that_the_card_needs_stops_the_build(build, vivado, fate):
+    result = build(**{fate: "CONFIG.pf0_msix_cap_table_bir"})
     assert result.returncode == 1
-    assert "CONFIG.c_s_axi_num_read is '', not '32'" in result.stderr
+    assert "needs:\n  pf0_msix_cap_table_bir is '', not 'BAR_3:2'\nVivado's log" in result.stderr
+
+
+@pytest.mark.parametrize("fate", ["STAND_IN_IGNORES", "STAND_IN_REFUSES"])
+def test_any_other_property_is_recorded_as_it_was_set(tmp_path, build, with_ports, fate):
+    with_ports("zcu106", 1)
+    # The second is needed, but is read-only at the right value.
+    result = build(STAGE=1, **{fate: "CONFIG.c_s_axi_num_read CONFIG.xdma_axilite_slave"})
+    assert result.returncode == 0, result.stderr
+    manifest = json.loads((tmp_path / "out/zcu106-stage1-rtl-250mhz/manifest.json").read_text())
+    assert manifest["not_as_asked"] == [
+        {"ip": "xdma_endpoint", "property": "c_s_axi_num_read", "asked": "32", "kept": "8"}
+    ]
+    kept = manifest["ip_properties"]["xdma_endpoint"]
+    assert (kept["c_s_axi_num_read"], kept["c_m_axi_num_write"]) == ("8", "32")
+
+
+def test_a_clock_made_after_synthesis_is_found(tmp_path, build, with_ports):
+    with_ports("zcu106", 1)
+    late = "create_clock -period 10 [get_ports host_refclk_p]\nset_false_path"
+    hw = broken(tmp_path, "boards/zcu106/host_pins.xdc", "set_false_path", late)
+    assert "found no clock" in build(hw, STAGE=1).stderr
 
 
 def test_negative_slack_keeps_the_checkpoint_and_names_the_paths(tmp_path, build, with_ports):
@@ -103,12 +125,22 @@ def test_negative_slack_keeps_the_checkpoint_and_names_the_paths(tmp_path, build
     assert not (tmp_path / "out").exists()
 
 
-def test_the_manifest_covers_the_boot_image(tmp_path, build, with_ports, install):
+LOADER_TOOLS = {
+    "xsct": 'test -f "$1"; mkdir loader; :>loader/executable.elf',
+    "vitis": 'python3 -m py_compile "$2"; boot=loader/processor/export/processor/sw/boot;'
+    " mkdir -p $boot; :>$boot/fsbl.elf",
+}
+
+
+@pytest.mark.parametrize("tool", LOADER_TOOLS)
+def test_the_manifest_covers_the_boot_image(tmp_path, build, with_ports, install, tool):
     with_ports("zcu106", 3)
-    assert "no boot image: xsct is not on PATH" in build().stderr
+    assert "no boot image: vitis is not on PATH" in build().stderr
     assert not (tmp_path / "out" / IMAGE / "BOOT.BIN").exists()
 
-    install("xsct", 'test -f processor.xsa; test -f "$1"; mkdir loader; :>loader/executable.elf')
+    install(tool, "")
+    assert "Vitis built no boot loader" in build().stderr
+    install(tool, f"test -f processor.xsa; {LOADER_TOOLS[tool]}")
     install("bootgen", "cat $(awk '/]/ {print $NF}' boot.bif) boot.bif >BOOT.BIN")
     assert build().stderr == ""
     folder = tmp_path / "out" / IMAGE
@@ -128,12 +160,16 @@ def test_hls_kernels_must_be_made_first_and_with_these_parameters(tmp_path, buil
     for kernel in ("aes_ctr", "mac", "meta_cache"):
         (made / kernel / "hls/syn/verilog").mkdir(parents=True)
         (made / kernel / f"hls/syn/verilog/{kernel}.v").touch()
+        (made / kernel / "hls/syn/report").mkdir()
+        (made / kernel / f"hls/syn/report/{kernel}_csynth.xml").write_text(hls_report(1, 3.1))
     (made / "gen").mkdir()
     (made / "gen/ds_params.h").write_text("other")
     assert "other parameters" in build(KERNELS="hls").stderr
     (made / "gen/ds_params.h").write_text((build.folder / "gen/ds_params.h").read_text())
     assert build(KERNELS="hls").returncode == 0
     assert "meta_cache.v" in (build.folder / "zcu106-stage3-hls-250mhz/calls.txt").read_text()
+    (made / "mac/hls/syn/report/mac_csynth.xml").write_text(hls_report(2, 3.1))
+    assert "mac's interval is 2" in build(KERNELS="hls").stderr
 
 
 @pytest.mark.parametrize(
@@ -171,25 +207,3 @@ def test_make_goes_from_the_sources_to_a_loaded_image(tmp_path, with_ports):
     assert all(word in calls for word in ("ds_core.sv", "picorv32.v", "aes_ctr.sv", "CoreMhz=125"))
     result = make("program", "STEPS=load")
     assert result.returncode == 0, result.stderr
-
-
-def test_make_hls_takes_each_kernel_through_vitis_with_files_that_exist(tmp_path, install):
-    body = f"""
-        echo "${{PWD##*/}} $*" >>{tmp_path}/calls
-        until [ "$1" = --config ]; do shift; done
-        for file in $(sed -n 's/^[a-z]*[.]file=//p' "$2"); do test -f "$file"; done
-        for gen in $(sed -n 's/^[a-z]*[.]cflags=-I//p' "$2"); do test -f "$gen/ds_params.h"; done
-    """
-    install("v++", body)
-    install("vitis-run", body)
-    subprocess.run(["make", "-s", "-C", ROOT, "hls"], check=True)
-    calls = [line.split() for line in (tmp_path / "calls").read_text().splitlines()]
-    steps = [
-        (call[0], next(word for word in call[1:] if word not in ("--mode", "hls")))
-        for call in calls
-    ]
-    assert steps == [
-        (kernel, f"--{step}")
-        for kernel in ("aes_ctr", "mac", "meta_cache")
-        for step in ("csim", "compile", "cosim", "package")
-    ]

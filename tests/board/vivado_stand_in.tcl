@@ -3,11 +3,14 @@
 #   STAND_IN_PORTS    a file of the top level's ports, for each set of defines
 #   STAND_IN_VENDOR   the board's vendor/ folder
 #   STAND_IN_SLACK    the worst setup slack
-#   STAND_IN_IGNORES  an IP property that will not be set
+#   STAND_IN_IGNORES  IP properties that will not be set
+#   STAND_IN_REFUSES  IP properties that are an error to set, and spoil the set that holds them
 set calls [open calls.txt a]
 fconfigure $calls -buffering line
 set properties {}
 set ports {}
+set constraints {}
+set synthesized 0
 
 proc option {arguments name} {
     set at [lsearch -exact $arguments $name]
@@ -32,7 +35,7 @@ proc leave {path} {
 
 foreach name {
     create_project set_msg_config generate_target synth_ip opt_design place_design phys_opt_design
-    route_design create_clock set_false_path set_max_delay open_hw_manager connect_hw_server
+    route_design set_false_path set_max_delay open_hw_manager connect_hw_server
     open_hw_target close_hw_manager create_bd_design apply_bd_automation validate_bd_design
     save_bd_design add_files
 } {command $name}
@@ -47,9 +50,14 @@ foreach name {write_checkpoint write_bitstream write_hw_platform} {
     command $name {leave [lindex $args end]}
 }
 command version {return 2025.2}
-command create_ip {dict set ::properties [option $args -module_name] CONFIG.pcie_blk_locn X0Y1}
+command create_ip {
+    dict set ::properties [option $args -module_name] {
+        CONFIG.pcie_blk_locn X0Y1 CONFIG.c_s_axi_num_read 8 CONFIG.xdma_axilite_slave true
+    }
+}
 command read_verilog {exist [lindex $args end]}
-command read_xdc {exist [set ::constraints [lindex $args end]]}
+command read_xdc {exist [lappend ::constraints {*}[lindex $args end]]}
+command create_clock {if {$::synthesized} {error "the IP's constraints found no clock"}}
 command get_hw_targets {return cable}
 command get_hw_devices {lsearch -all -inline {xczu7_0 arm_dap_1} [lindex $args end]}
 command program_hw_devices {exist [list [get_property PROGRAM.FILE [lindex $args 0]]]}
@@ -60,6 +68,7 @@ command synth_design {
     set ::ports [dict get [read $file] [join [options $args -verilog_define] +]]
     close $file
     foreach path $::constraints {source $path}
+    set ::synthesized 1
 }
 
 command get_ports {
@@ -87,9 +96,12 @@ command get_cells {
 
 command set_property {
     set pairs [expr {[lindex $args 0] eq "-dict" ? [lindex $args 1] : [lrange $args 0 1]}]
+    foreach name $::env(STAND_IN_REFUSES) {
+        if {[dict exists $pairs $name]} {error "cannot set $name"}
+    }
     foreach object [lindex $args 2] {
         dict for {name value} $pairs {
-            if {$name ne $::env(STAND_IN_IGNORES)} {dict set ::properties $object $name $value}
+            if {$name ni $::env(STAND_IN_IGNORES)} {dict set ::properties $object $name $value}
         }
     }
 }

@@ -25,7 +25,8 @@ proc board_create_ip {side} {
     # Some versions put the block's type before its place.
     regexp {^(.*_)?} [get_property CONFIG.pcie_blk_locn $ip] prefix
     set block $prefix[dict get $::bridges $side block]
-    configure_ip $ip [concat $::either_bridge [set ::$name] [list pcie_blk_locn $block]]
+    set properties [concat $::either_bridge [set ::$name] [list pcie_blk_locn $block]]
+    configure_ip $ip $properties [concat $::either_bridge_optional [set ::${name}_optional]]
     return $ip
 }
 

@@ -1,6 +1,6 @@
 # Makes BOOT.BIN from dshield.bit, in the current directory. A Zynq's processor must load the
 # bitstream from the SD card, so the image starts with the vendor's first-stage boot loader.
-# Vivado describes the processor, and Vitis's xsct builds the loader for it.
+# Vivado describes the processor, and Vitis builds the loader for it.
 source settings.tcl
 source [file join $board_dir .. checks.tcl]
 
@@ -26,13 +26,33 @@ add_files [make_wrapper -top -files [get_files processor.bd]]
 generate_target all [get_files processor.bd]
 write_hw_platform -fixed -force processor.xsa
 
-write_text loader.tcl {
-    hsi generate_app -hw [hsi open_hw_design processor.xsa] -os standalone -proc psu_cortexa53_0 \
-        -app zynqmp_fsbl -compile -sw fsbl -dir loader
+# xsct is deprecated, but some installations have it without Vitis's Python interface.
+if {[auto_execok vitis] ne {} || [auto_execok xsct] eq {}} {
+    write_text loader.py {
+import os
+import vitis
+
+client = vitis.create_client()
+client.set_workspace(os.path.abspath("loader"))
+client.create_platform_component(
+    name="processor", hw_design=os.path.abspath("processor.xsa"),
+    cpu="psu_cortexa53_0", os="standalone",
+).build()
+vitis.dispose()
 }
-run xsct loader.tcl
-write_text boot.bif {image: {
-    [bootloader, destination_cpu = a53-0] loader/executable.elf
-    [destination_device = pl] dshield.bit
-}}
+    run vitis -s loader.py
+    set loader loader/processor/export/processor/sw/boot/fsbl.elf
+} else {
+    write_text loader.tcl {
+        hsi generate_app -hw [hsi open_hw_design processor.xsa] -os standalone \
+            -proc psu_cortexa53_0 -app zynqmp_fsbl -compile -sw fsbl -dir loader
+    }
+    run xsct loader.tcl
+    set loader loader/executable.elf
+}
+if {![file exists $loader]} {fail "Vitis built no boot loader at [pwd]/$loader."}
+write_text boot.bif "image: {
+    \[bootloader, destination_cpu = a53-0\] $loader
+    \[destination_device = pl\] dshield.bit
+}"
 run bootgen -arch zynqmp -image boot.bif -w -o BOOT.BIN

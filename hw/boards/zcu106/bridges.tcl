@@ -1,4 +1,6 @@
 # The properties of the two XDMA bridges. docs/board-build.md names the sources.
+# The card works whatever becomes of those listed as optional. Some cost speed, and some are only
+# the means to a property that is checked.
 set either_bridge {
     functional_mode AXI_Bridge
     mode_selection Advanced
@@ -25,6 +27,13 @@ set either_bridge {
     axibar_num 1
     axibar_0 0x0000000000000000
     axibar2pciebar_0 0x0000000000000000
+}
+# Three of the four depths are read-only, at 8, in both public ZCU106 designs.
+set either_bridge_optional {
+    c_s_axi_num_read c_s_axi_num_write c_m_axi_num_read c_m_axi_num_write
+    c_s_axi_supports_narrow_burst s_axi_id_width mode_selection en_gt_selection plltype
+    pf0_base_class_menu pf0_sub_class_interface_menu
+    pf0_class_code_base pf0_class_code_sub pf0_class_code_interface
 }
 
 # BAR0 is NVMe, BAR2 the bridge's own registers with the MSI-X table, and BAR4 management
@@ -69,12 +78,18 @@ set xdma_endpoint {
     pf0_interrupt_pin NONE
     pf0_msi_enabled false
     pf0_msix_enabled true
-    pf0_msix_cap_table_size 007
+    pf0_msix_cap_table_size 01F
     pf0_msix_cap_table_bir BAR_3:2
     pf0_msix_cap_table_offset 00008000
     pf0_msix_cap_pba_bir BAR_3:2
     pf0_msix_cap_pba_offset 00008FE0
     xdma_num_usr_irq 8
+}
+# The host reads the MSI-X table's size and offsets from the capability, and prefers it to MSI.
+set xdma_endpoint_optional {
+    pf0_subsystem_vendor_id pf0_subsystem_id pf0_bar4_prefetchable bar0_indicator bar2_indicator
+    pf0_interrupt_pin pf0_msi_enabled
+    pf0_msix_cap_table_size pf0_msix_cap_table_offset pf0_msix_cap_pba_offset
 }
 
 # The outbound window is 1 MiB, which firmware aims at the SSD's BAR0. ECAM covers two buses.
@@ -99,4 +114,7 @@ set xdma_root_port {
     BASEADDR 0x00000000
     HIGHADDR 0x001FFFFF
     msi_rx_pin_en true
+}
+set xdma_root_port_optional {
+    pf0_device_id pf0_class_code ins_loss_profile INS_LOSS_NYQ type1_prefetchable_membase_memlimit
 }

@@ -1,7 +1,6 @@
 # The edge connector. A transceiver's pins take no I/O standard.
 set_property PACKAGE_PIN AB8 [get_ports host_refclk_p]
 set_property PACKAGE_PIN AB7 [get_ports host_refclk_n]
-create_clock -name host_refclk -period 10.000 [get_ports host_refclk_p]
 
 set_property PACKAGE_PIN AE2 [get_ports {host_rx_p[0]}]
 set_property PACKAGE_PIN AE1 [get_ports {host_rx_n[0]}]

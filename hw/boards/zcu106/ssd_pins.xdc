@@ -1,7 +1,6 @@
 # DP0 to DP3 of HPC0, the FMC's first slot. A transceiver's pins take no I/O standard.
 set_property PACKAGE_PIN V8 [get_ports ssd_refclk_p]
 set_property PACKAGE_PIN V7 [get_ports ssd_refclk_n]
-create_clock -name ssd_refclk -period 10.000 [get_ports ssd_refclk_p]
 
 set_property PACKAGE_PIN R2 [get_ports {ssd_rx_p[0]}]
 set_property PACKAGE_PIN R1 [get_ports {ssd_rx_n[0]}]
