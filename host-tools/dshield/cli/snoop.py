@@ -1,4 +1,4 @@
-"""`dshield tap` and `snoop`: record the SSD's link, and decode and search a capture of it."""
+"""`dshield tap`, `snoop` and `dissector`: record the SSD's link, and read a capture of it."""
 
 import argparse
 import contextlib
@@ -62,6 +62,19 @@ def register(commands: Commands) -> None:
     tap.add_argument("device", metavar="DEVICE")
     tap.add_argument("file", type=Path, metavar="FILE", help="a new pcapng file")
     tap.add_argument("--follow", action="store_true", help="keep recording, until Ctrl-C")
+
+    commands.add(
+        "dissector",
+        _dissector,
+        "print the path of the plugin with which Wireshark shows a capture as NVMe",
+        example='wireshark -X "lua_script:$(dshield dissector)" link.pcapng',
+    )
+
+
+def _dissector(_: argparse.Namespace) -> None:
+    from dshield.snoop import DISSECTOR
+
+    print(DISSECTOR)
 
 
 def _tap(args: argparse.Namespace) -> None:

@@ -7,7 +7,9 @@ from dshield.snoop.decoder import Decoder
 from dshield.snoop.pcapng import CaptureError, records
 from dshield.snoop.transfer import Transfer
 
-__all__ = ["CaptureError", "Transfer", "transfers"]
+__all__ = ["DISSECTOR", "CaptureError", "Transfer", "transfers"]
+
+DISSECTOR = Path(__file__).with_name("dshield.lua")  # for Wireshark
 
 
 def transfers(path: Path, *, follow: bool = False) -> Iterator[Transfer]:

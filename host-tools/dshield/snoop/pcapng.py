@@ -14,7 +14,7 @@ LARGEST_BLOCK = 1 << 20
 _SECTION = b"\x0a\x0d\x0d\x0a"
 _BYTE_ORDERS = {b"\x4d\x3c\x2b\x1a": "<", b"\x1a\x2b\x3c\x4d": ">"}
 _INTERFACE, _PACKET = 1, 6
-_COMMENT, _FLAGS, _RESOLUTION = 1, 2, 9
+_COMMENT, _FLAGS, _DESCRIPTION, _RESOLUTION = 1, 2, 3, 9
 _INBOUND, _OUTBOUND = 1, 2
 _POLL_SECONDS = 0.1
 
@@ -43,6 +43,7 @@ class Record(NamedTuple):
 def section(comment: str) -> bytes:
     """Return the start of a capture, or of its next part. Its times are in nanoseconds."""
     options = _padded_option(_COMMENT, comment.encode()) + _padded_option(_RESOLUTION, b"\x09")
+    options += _padded_option(_DESCRIPTION, comment.encode())  # All that a dissector can read.
     header = _block(int.from_bytes(_SECTION), struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1))
     return header + _block(_INTERFACE, struct.pack("<HHI", LINK_TYPE, 0, 0) + options + bytes(4))
 
