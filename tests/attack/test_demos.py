@@ -10,12 +10,13 @@ from html.parser import HTMLParser
 import pytest
 from PIL import Image
 
-from dshield.attack import picture, protections
-from dshield.attack.secret import HEIGHT, WIDTH
+from dshield.attack import estimate, picture, protections, run
+from dshield.attack.secret import Secret, carve_picture
 from dshield.cli import main
 
 NAMES = ["snoop", "theft", "tamper", "splice", "replay", "rollback", "rogue-dma", "double-fetch"]
 NAMES += ["dram-snoop", "dram-replay"]
+WIDTH, HEIGHT = 301, 77  # Not a whole number of blocks.
 
 
 def stopped_by(output, protection):
@@ -84,7 +85,7 @@ def test_the_report_is_one_file_in_which_text_stays_text(full_run):
 
 def test_the_picture_is_rebuilt_without_the_card_and_noise_with_it(full_run):
     written, plain, self_encrypting, card = Page(full_run.report).pictures()
-    assert written == plain == self_encrypting == picture.draw_default()
+    assert written == plain == self_encrypting == picture.draw_default().pixels
     assert len(set(card)) == 256
     assert sum(a == b for a, b in zip(written, card, strict=True)) < len(card) / 200
 
@@ -114,6 +115,7 @@ def test_the_narration_pauses_and_takes_the_audiences_picture(tmp_path, monkeypa
         (["--picture", __file__], "not a picture"),
         (["--picture", "missing.png"], "No such file"),
         (["--picture", "huge.ppm"], "too large"),
+        (["--picture-size", "640x480"], "Add --picture"),
         (["--report", "missing/report.html"], "cannot write"),
         (["--keep", "."], "not empty"),
     ],
@@ -155,4 +157,51 @@ def test_a_picture_in_16_bit_grey_keeps_its_shades(tmp_path, name):
     shades = [column * 256 // WIDTH for _ in range(HEIGHT) for column in range(WIDTH)]
     levels = b"".join((257 * shade).to_bytes(2, "little") for shade in shades)
     Image.frombytes("I;16", (WIDTH, HEIGHT), levels).save(tmp_path / name)
-    assert list(picture.load(tmp_path / name)[::3]) == shades
+    assert list(picture.load(tmp_path / name).pixels[::3]) == shades
+
+
+@pytest.mark.parametrize(
+    ("size", "frame", "expected"),
+    [
+        ((1920, 1080), picture.LARGEST, (1920, 1080)),
+        ((3, 2), picture.LARGEST, (3, 2)),
+        ((2400, 1200), picture.LARGEST, (1920, 960)),
+        ((1200, 1600), picture.LARGEST, (810, 1080)),
+        ((1, 5000), picture.LARGEST, (1, 1080)),
+        ((1920, 1080), (640, 480), (640, 360)),
+    ],
+)
+def test_a_picture_keeps_its_size_or_else_its_shape(tmp_path, size, frame, expected):
+    Image.new("RGB", size, "red").save(tmp_path / "own.jpg")
+    loaded = picture.load(tmp_path / "own.jpg", frame)
+    assert loaded.size == expected
+    content = Secret(b"note", loaded).content
+    blocks = {at // 4096: content[at : at + 4096] for at in range(0, len(content), 4096)}
+    assert carve_picture(blocks, expected) == loaded
+
+
+def test_the_estimate_follows_the_pixels_the_demos_and_the_drives():
+    def seconds(side, names, **more):
+        square = picture.Picture((side, side), bytes(3 * side * side))
+        return estimate.added_seconds(square, run.demos_named(names), protections.chosen(**more))
+
+    assert seconds(1000, ["snoop"]) == pytest.approx(4 * seconds(500, ["snoop"]))
+    assert 0 == seconds(500, ["tamper"]) < seconds(500, ["snoop"]) < seconds(500, [])
+    assert seconds(500, []) < seconds(500, [], ladder=True)
+
+
+@pytest.mark.parametrize("size", ["1921x1080", "0x5", "640", "big"])
+def test_a_picture_size_out_of_range_is_refused(size, capsys):
+    assert main(["attack", "--picture", "own.png", "--picture-size", size]) == 1
+    assert "1x1 to 1920x1080" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_the_largest_picture_goes_through_every_demo(tmp_path, capsys):
+    pixels = random.Random(2).randbytes(3 * 1920 * 1080)
+    Image.frombytes("RGB", (1920, 1080), pixels).save(tmp_path / "own.bmp")
+    files = [f"--picture={tmp_path}/own.bmp", f"--report={tmp_path}/report.html"]
+    assert main(["attack", "--json", *files]) == 0
+    assert "1920 x 1080 adds about" in capsys.readouterr().err
+    _, plain, _, card = Page(tmp_path / "report.html").pictures()
+    assert plain == pixels != card

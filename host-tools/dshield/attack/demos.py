@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from dshield.attack.drive import BLOCK, Snapshot, changed
+from dshield.attack.picture import Picture
 from dshield.attack.secret import Secret, carve_note, carve_picture
 from dshield.attack.target import Target
 from dshield.snoop import Transfer, transfers
 
-# Each demo has its own leaf of the card's tree, so that none meets another's damage.
-_WITNESS, _SNOOP, _THEFT, _TAMPER, _SPLICE, _REPLAY, _ROLLBACK, _FETCH = range(0, 1024, 128)
+# Each demo has its own leaves of the card's tree, so that none meets another's damage. Those that
+# write the secret file have twelve, which hold the largest picture.
+_WITNESS, _SNOOP, _THEFT = 0, 128, 13 * 128
+_TAMPER, _SPLICE, _REPLAY, _ROLLBACK, _FETCH = range(25 * 128, 30 * 128, 128)
 _FETCH_DELAYS_NS = (0, 20, 100, 200, 400, 700, 1000, 1500, 2500, 5000, 10000)
 _HOST_PAGE = b"another program's password: swordfish".ljust(64, b"\0")
 _GRAFFITI = b"the SSD was here".ljust(64, b"\0")
@@ -19,7 +22,7 @@ _GRAFFITI = b"the SSD was here".ljust(64, b"\0")
 class Outcome:
     succeeded: bool | None  # None if the demo does not apply
     evidence: str
-    pixels: bytes | None = None  # the picture, as the attacker rebuilt it
+    picture: Picture | None = None  # as the attacker rebuilt it
     traffic: list[Transfer] = field(default_factory=list)
 
     @property
@@ -66,7 +69,7 @@ def snoop(target: Target, secret: Secret) -> Outcome:
     haul = [transfer.payload for transfer in traffic]
     if sum(map(len, haul)) < len(secret.content):
         raise target.failure("the probe captured less than was written")
-    return Outcome(*_judge_haul(secret, haul), carve_picture(blocks), traffic)
+    return Outcome(*_judge_haul(secret, haul), carve_picture(blocks, secret.picture.size), traffic)
 
 
 def theft(target: Target, secret: Secret) -> Outcome:

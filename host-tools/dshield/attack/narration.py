@@ -41,15 +41,16 @@ class Narrator:
 
     def show_pictures(self, row: dict[Protection, Outcome]) -> None:
         """Draw what the probe saw with and without the card, two pixels to a character."""
-        left, right = row[PLAIN].pixels, row[CARD].pixels
-        width = min(_WIDEST_PICTURE, self._console.width // 2 - 2)
-        if not (left and right and self._console.color_system) or width < 8:
+        left, right = row[PLAIN].picture, row[CARD].picture
+        room = min(_WIDEST_PICTURE, self._console.width // 2 - 2)
+        if not (left and right and self._console.color_system) or room < 8:
             return
         if self._console.no_color or self._console.options.ascii_only:
             return
-        lines = width * 3 // 8
-        small = [picture.thumbnail(pixels, width, 2 * lines) for pixels in (left, right)]
-        self._console.print(f"\n  {'from a plain drive':<{width}}  from behind the card")
+        width, height = picture.fitted(left.size, (room, room * 3 // 4))
+        lines = max(1, height // 2)
+        small = [side.thumbnail((width, 2 * lines)) for side in (left, right)]
+        self._console.print(f"\n  {'from a plain drive':<{room}}  from behind the card")
         for line in range(lines):
             text = Text()
             for pixels in small:
@@ -59,6 +60,7 @@ class Narrator:
                         Color.from_rgb(*pixels[i : i + 3]) for i in (at, at + 3 * width)
                     )
                     text.append("▀", Style(color=upper, bgcolor=lower))
+                text.append(" " * (room - width))
             self._console.print(text)
 
     def conclude(self, results: Results) -> None:

@@ -4,22 +4,45 @@ import io
 import math
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from dshield.attack.secret import HEIGHT, WIDTH
 from dshield.errors import UsageError
 
-_SIZE = (WIDTH, HEIGHT)
+Size = tuple[int, int]  # width and height
+LARGEST = (1920, 1080)
+_DEFAULT_SIZE = (256, 192)
 
 
-def load(path: Path) -> bytes:
-    """Return the pixels of a user's picture, fitted into the demo's frame."""
+class Picture(NamedTuple):
+    size: Size
+    pixels: bytes  # red, green and blue, row by row
+
+    def png(self) -> bytes:
+        file = io.BytesIO()
+        Image.frombytes("RGB", self.size, self.pixels).save(file, "PNG", compress_level=1)
+        return file.getvalue()
+
+    def thumbnail(self, size: Size) -> bytes:
+        """Scale by sampling, since averaging would turn noise into flat grey."""
+        image = Image.frombytes("RGB", self.size, self.pixels)
+        return image.resize(size, Image.Resampling.NEAREST).tobytes()
+
+
+def fitted(size: Size, frame: Size) -> Size:
+    """Return the largest size of that shape within `frame`."""
+    scale = min(frame[0] / size[0], frame[1] / size[1])
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def load(path: Path, frame: Size = LARGEST) -> Picture:
+    """Return a user's picture, scaled down if it does not fit into `frame`."""
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("error", Image.DecompressionBombWarning)
         try:
             image = Image.open(file, formats=("PNG", "JPEG", "GIF", "BMP", "WEBP", "PPM"))
-            image.draft("RGB", (2 * WIDTH, 2 * HEIGHT))
+            image.draft("RGB", (max(frame), max(frame)))
             upright = _in_8_bits(ImageOps.exif_transpose(image)).convert("RGBA")
         except (Image.DecompressionBombWarning, Image.DecompressionBombError):
             raise UsageError(f"{path}: the picture is too large", "Scale it down.") from None
@@ -27,12 +50,9 @@ def load(path: Path) -> bytes:
             raise UsageError(
                 f"{path}: not a picture, or a damaged one", "Give a PNG, JPEG, GIF, BMP or WebP."
             ) from None
-    scale = min(WIDTH / upright.width, HEIGHT / upright.height)
-    width, height = (max(1, round(side * scale)) for side in upright.size)
-    fitted = upright.resize((width, height))
-    frame = Image.new("RGB", _SIZE, "white")
-    frame.paste(fitted, ((WIDTH - width) // 2, (HEIGHT - height) // 2), fitted)
-    return frame.tobytes()
+    size = min(upright.size, fitted(upright.size, frame))
+    on_white = Image.alpha_composite(Image.new("RGBA", size, "white"), upright.resize(size))
+    return Picture(size, on_white.convert("RGB").tobytes())
 
 
 def _in_8_bits(image: Image.Image) -> Image.Image:
@@ -42,9 +62,9 @@ def _in_8_bits(image: Image.Image) -> Image.Image:
     return image.convert("I").point(lambda level: level / 257).convert("L")
 
 
-def draw_default() -> bytes:
+def draw_default() -> Picture:
     """Return a treasure map."""
-    image = Image.new("RGB", _SIZE, "#2f7fb5")
+    image = Image.new("RGB", _DEFAULT_SIZE, "#2f7fb5")
     draw = ImageDraw.Draw(image)
     angles = [step * math.tau / 90 for step in range(90)]
     radii = [1 + 0.14 * math.sin(3 * a) + 0.09 * math.cos(5 * a) for a in angles]
@@ -59,16 +79,4 @@ def draw_default() -> bytes:
     draw.line((160, 98, 182, 120), fill="#c0271d", width=7)
     draw.line((160, 120, 182, 98), fill="#c0271d", width=7)
     draw.text((128, 24), "TOP SECRET", fill="white", font=ImageFont.load_default(32), anchor="mm")
-    return image.tobytes()
-
-
-def png(pixels: bytes) -> bytes:
-    file = io.BytesIO()
-    Image.frombytes("RGB", _SIZE, pixels).save(file, "PNG")
-    return file.getvalue()
-
-
-def thumbnail(pixels: bytes, width: int, height: int) -> bytes:
-    """Scale down by sampling, since averaging would turn noise into flat grey."""
-    image = Image.frombytes("RGB", _SIZE, pixels)
-    return image.resize((width, height), Image.Resampling.NEAREST).tobytes()
+    return Picture(image.size, image.tobytes())

@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from dshield import pages
-from dshield.attack import picture
 from dshield.attack.protections import CARD, PLAIN, SELF_ENCRYPTING
 from dshield.attack.run import Results
-from dshield.attack.secret import HEIGHT, WIDTH
 from dshield.snoop import Transfer, describe
 
 
@@ -23,19 +21,19 @@ class _Command(NamedTuple):
 def page(results: Results) -> str:
     outcomes = [pair for row in results.outcomes.values() for pair in row.items()]
     pictures = [
-        (f"From the link: {protection.title}", outcome.pixels)
+        (f"From the link: {protection.title}", outcome.picture)
         for protection, outcome in outcomes
-        if outcome.pixels and protection in (PLAIN, SELF_ENCRYPTING, CARD)
+        if outcome.picture and protection in (PLAIN, SELF_ENCRYPTING, CARD)
     ]
     if pictures:
-        pictures.insert(0, ("What the host wrote", results.secret.pixels))
+        pictures.insert(0, ("What the host wrote", results.secret.picture))
     return pages.render(
         "dshield.attack",
         "report.html",
         results=results,
-        width=WIDTH,
-        height=HEIGHT,
-        pictures=[(name, base64.b64encode(picture.png(data)).decode()) for name, data in pictures],
+        width=results.secret.picture.size[0],
+        height=results.secret.picture.size[1],
+        pictures=[(name, base64.b64encode(shown.png()).decode()) for name, shown in pictures],
         timelines=[
             (protection.title, protection in (PLAIN, CARD), list(_timeline(outcome.traffic)))
             for protection, outcome in outcomes

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from dshield.attack.drive import BLOCK
+from dshield.attack.picture import Picture, Size
 from dshield.errors import UsageError
 
-WIDTH, HEIGHT = 256, 192
-PICTURE_BYTES = 3 * WIDTH * HEIGHT
 LONGEST_NOTE = 4000
 DEFAULT_NOTE = "The vault opens with 31-41-59."
 _HEADING = b"SECRET NOTE\n"
@@ -17,7 +17,7 @@ _PIECE = 64
 @dataclass(frozen=True)
 class Secret:
     note: bytes
-    pixels: bytes
+    picture: Picture
 
     def __post_init__(self) -> None:
         if not 0 < len(self.note) <= LONGEST_NOTE:
@@ -25,16 +25,19 @@ class Secret:
                 f"the text has {len(self.note)} bytes", f"Give between 1 and {LONGEST_NOTE}."
             )
 
-    @property
+    @cached_property
     def content(self) -> bytes:
-        return (_HEADING + self.note).ljust(BLOCK, b"\0") + self.pixels
+        pixels = self.picture.pixels
+        return (_HEADING + self.note).ljust(BLOCK, b"\0") + pixels + bytes(-len(pixels) % BLOCK)
+
+    @cached_property
+    def _telling_pieces(self) -> set[bytes]:
+        """Pieces of one or two byte values, such as padding, prove nothing and do not count."""
+        return {piece for piece in _pieces(self.content) if len(set(piece)) > 2}
 
     def pieces_in(self, haul: Iterable[bytes]) -> tuple[int, int]:
-        """Return how many of the file's pieces are in `haul`, and how many it has.
-
-        Pieces of one or two byte values, such as padding, prove nothing and do not count.
-        """
-        wanted = {piece for piece in _pieces(self.content) if len(set(piece)) > 2}
+        """Return how many of the file's pieces are in `haul`, and how many it has."""
+        wanted = self._telling_pieces
         found = {piece for data in haul for piece in _pieces(data) if piece in wanted}
         return len(found), len(wanted)
 
@@ -47,14 +50,15 @@ def carve_note(haul: Iterable[bytes]) -> bytes | None:
     return None
 
 
-def carve_picture(blocks: dict[int, bytes]) -> bytes:
-    """Take the pixels from the end of the longest run of blocks, whatever it holds."""
+def carve_picture(blocks: dict[int, bytes], size: Size) -> Picture:
+    """Take the pixels from the last blocks of the longest run, whatever it holds."""
     length: dict[int, int] = {}
     for number in sorted(blocks):
         length[number] = length.get(number - 1, 0) + 1
     last = max(length, key=lambda number: (length[number], number))
     run = b"".join(blocks[number] for number in range(last - length[last] + 1, last + 1))
-    return run[-PICTURE_BYTES:].ljust(PICTURE_BYTES, b"\0")
+    wanted = 3 * size[0] * size[1]
+    return Picture(size, run[-wanted // BLOCK * BLOCK :][:wanted].ljust(wanted, b"\0"))
 
 
 def _pieces(data: bytes) -> Iterable[bytes]:

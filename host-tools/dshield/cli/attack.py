@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -29,6 +30,12 @@ def register(commands: Commands) -> None:
     parser.add_argument("--text", help="the secret note, up to 4000 bytes")
     parser.add_argument("--picture", type=Path, metavar="FILE", help="the secret picture")
     parser.add_argument(
+        "--picture-size",
+        type=_picture_size,
+        metavar="WxH",
+        help="scale the picture down to fit this, for a quicker run (default and most: 1920x1080)",
+    )
+    parser.add_argument(
         "--ladder", action="store_true", help="also attack each rung of a lab build of the card"
     )
     parser.add_argument(
@@ -45,19 +52,35 @@ def register(commands: Commands) -> None:
     output.add_argument("--json", action="store_true", help="print JSON")
 
 
+def _picture_size(text: str) -> tuple[int, int]:
+    from dshield.attack.picture import LARGEST
+
+    if match := re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text):
+        width, height = map(int, match.groups())
+        if 0 < width <= LARGEST[0] and 0 < height <= LARGEST[1]:
+            return width, height
+    raise argparse.ArgumentTypeError("give a width and height from 1x1 to {}x{}".format(*LARGEST))
+
+
 def _attack(args: argparse.Namespace) -> None:
-    from dshield.attack import picture, protections, report, run
+    from dshield.attack import estimate, picture, protections, report, run
     from dshield.attack.narration import Narrator
     from dshield.attack.secret import DEFAULT_NOTE, Secret
 
     demos = run.demos_named(args.names)
+    if args.picture_size and not args.picture:
+        raise UsageError("--picture-size scales your own picture", "Add --picture FILE.")
+    frame = args.picture_size or picture.LARGEST
     secret = Secret(
         os.fsencode(DEFAULT_NOTE if args.text is None else args.text),
-        picture.load(args.picture) if args.picture else picture.draw_default(),
+        picture.load(args.picture, frame) if args.picture else picture.draw_default(),
     )
     if args.report:
         _check_report(args.report, args.picture)
     chosen = protections.chosen(ladder=args.ladder, dm_crypt=args.dm_crypt)
+    if args.picture and (seconds := round(estimate.added_seconds(secret.picture, demos, chosen))):
+        size = "{} x {}".format(*secret.picture.size)
+        note(f"a picture of {size} adds about {seconds} s; --picture-size makes it smaller")
     narrator = None if args.json else Narrator(pause=args.pause)
 
     with _folder(args.keep) as folder, run.session(secret, chosen, Path(folder)) as session:
