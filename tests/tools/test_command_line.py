@@ -104,8 +104,9 @@ def test_bash_completes(line, offers, tmp_path):
 
 
 @pytest.mark.parametrize("redirect", [">/dev/full", ">&-"])
-def test_a_stdout_that_takes_nothing_is_a_plain_error(redirect):
-    command = ["sh", "-c", f'"$@" {redirect}', "sh", *DSHIELD, "completion", "bash"]
+@pytest.mark.parametrize("words", [["completion", "bash"], ["--help"]])
+def test_a_stdout_that_takes_nothing_is_a_plain_error(redirect, words):
+    command = ["sh", "-c", f'PYTHONUNBUFFERED=1 "$@" {redirect}', "sh", *DSHIELD, *words]
     result = subprocess.run(command, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1
     assert result.stderr.startswith("dshield: ") and len(result.stderr.splitlines()) <= 2

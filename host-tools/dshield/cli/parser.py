@@ -22,6 +22,10 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise errors.UsageError(message, f"See `{self.prog} --help`.")
 
+    def print_help(self, file: Any = None) -> None:
+        """argparse's own hides a failure to write."""
+        print(self.format_help(), end="", file=file)
+
 
 class Commands:
     """The subcommands of `dshield`, or of a group such as `dshield key`."""
