@@ -1,4 +1,4 @@
-"""image verify, export and tamper: a volume's SSD, or an image of it, without the card."""
+"""image verify, export, mount and tamper: a volume's SSD, or an image of it, without the card."""
 
 from __future__ import annotations
 
@@ -34,6 +34,13 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("output", metavar="OUTPUT", help="a new file, or - for stdout")
     parser.add_argument("--force", action="store_true", help="replace OUTPUT if it exists")
+    example = "dshield image mount ssd.img plain && mount -o ro plain/volume /mnt"
+    summary = "offer the volume as a read-only file, until it is unmounted"
+    parser = _add_source(image, "mount", _mount, summary, example)
+    parser.add_argument("directory", metavar="DIRECTORY", type=Path, help="an empty directory")
+    parser.add_argument(
+        "--foreground", "-f", action="store_true", help="stay, and name bad blocks on stderr"
+    )
 
     example = "dshield image tamper flip ssd.img 100"
     tamper = image.group("tamper", "damage a volume, to see the card notice", example=example)
@@ -49,6 +56,12 @@ def register(commands: Commands) -> None:
 
 
 def _add_reader(image: Commands, name: str, run: Handler, summary: str, example: str) -> Parser:
+    parser = _add_source(image, name, run, summary, example)
+    add_json(parser)
+    return parser
+
+
+def _add_source(image: Commands, name: str, run: Handler, summary: str, example: str) -> Parser:
     parser = image.add(name, run, summary, example=example)
     parser.add_argument("image", metavar="IMAGE", type=Path, help="an image file or block device")
     prompts.add_key_file(parser)
@@ -57,7 +70,6 @@ def _add_reader(image: Commands, name: str, run: Handler, summary: str, example:
     parser.add_argument(
         "--accept-rollback", action="store_true", help="read it, however old or damaged"
     )
-    add_json(parser)
     return parser
 
 
@@ -130,6 +142,14 @@ def _export(args: Namespace) -> None:
         json=_facts(args, volume),
         output=sys.stderr if to_stdout else None,
     )
+
+
+def _mount(args: Namespace) -> None:
+    from dshield.image.mount import MountPoint
+
+    mount_point = MountPoint(args.directory)
+    with _volume(args) as volume:
+        mount_point.serve(volume, foreground=args.foreground)
 
 
 def _confirm(args: Namespace) -> None:
