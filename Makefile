@@ -61,7 +61,7 @@ bench: $(VENV)/.user ## make the tables and plots of docs/performance.md (BENCH=
 hls: $(VENV)/.user ## simulate, synthesize and export the kernels with Vitis HLS
 	@$(TOOLS) $(MAKE) -s -C hw KERNELS=hls BUILD=../build/hls hls
 
-bitstream: $(VENV)/.user ## build a board's image with Vivado (BOARD, STAGE, KERNELS, CORE_MHZ, DRAM)
+bitstream: $(VENV)/.user ## build a board's image with Vivado (variables: docs/board-build.md)
 	@$(TOOLS) $(MAKE) -s -C hw KERNELS=$(KERNELS) BUILD=$(abspath $(BOARD_BUILD)) \
 	  DSHIELD_PYTHON=$(BIN)/python bitstream
 

@@ -39,6 +39,7 @@ def write_settings(work: Path, image: Image, sources: list[Path]) -> None:
 
     lists: dict[str, list[object]] = {
         "sides": list(image.sides),
+        "links": [word for pair in image.links.items() for word in pair],
         "systemverilog": of_kind(".sv"),
         "verilog": of_kind(".v"),
     }

@@ -3,12 +3,15 @@ BOARD ?= zcu106
 STAGE ?= 3
 CORE_MHZ ?= 250
 DRAM ?= yes
+HOST_LINK ?= gen3x4
+SSD_LINK ?= gen3x4
 BOARDS := $(patsubst $(HW)/boards/%/board.tcl,%,$(wildcard $(HW)/boards/*/board.tcl))
 
 # On a board, the HLS kernels are the Verilog that `make hls` made.
 BOARD_KERNELS_rtl = $(KERNEL_SV)
 BOARD_KERNELS_hls = $(filter %_pkg.sv,$(KERNEL_SV))
 BOARD_SOURCES = $(CORE_GENERATED) $(BOARD_KERNELS_$(KERNELS)) $(DS_PICORV32) $(CORE_RTL) $(SHELL_RTL)
+BOARD_FIRMWARE_0 := stage0.hex
 BOARD_FIRMWARE_1 := stage1.hex
 BOARD_FIRMWARE_2 := stage2.hex
 BOARD_FIRMWARE_3 := firmware.hex
@@ -23,6 +26,8 @@ bitstream: export BOARD := $(BOARD)
 bitstream: export STAGE := $(STAGE)
 bitstream: export CORE_MHZ := $(CORE_MHZ)
 bitstream: export DRAM := $(DRAM)
+bitstream: export HOST_LINK := $(HOST_LINK)
+bitstream: export SSD_LINK := $(SSD_LINK)
 bitstream: export KERNELS := $(KERNELS)
 bitstream:
 	@$(GENERATE)

@@ -24,6 +24,9 @@ read_verilog -sv $systemverilog
 if {[llength $verilog]} {read_verilog $verilog}
 set defines {}
 foreach side $sides {lappend defines -verilog_define DS_[string toupper $side]}
+dict for {side link} $links {
+    if {[string match *x2 $link]} {lappend defines -verilog_define DS_[string toupper $side]_X2}
+}
 read_xdc [list [file join $board_dir pins.xdc]]
 # An IP's own constraints look for its reference clock as soon as it is linked in.
 foreach side $sides {

@@ -11,8 +11,11 @@ from typing import NamedTuple, Self
 from dshield.errors import UsageError
 
 BOARDS = Path(__file__).resolve().parent
-SIDES = {1: ["host"], 2: ["ssd"], 3: ["host", "ssd", "dram"]}
+SIDES = {0: ["dram"], 1: ["host"], 2: ["ssd"], 3: ["host", "ssd", "dram"]}
 CORE_MHZ = range(64, 251)
+FULL_LINK = "gen3x4"
+# A bridge has the core's 128-bit bus at these alone.
+LINKS = [FULL_LINK, "gen2x4", "gen3x2"]
 
 
 class Image(NamedTuple):
@@ -21,6 +24,8 @@ class Image(NamedTuple):
     kernels: str
     core_mhz: int
     dram: str
+    host_link: str
+    ssd_link: str
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -34,23 +39,35 @@ class Image(NamedTuple):
 
         boards = sorted(path.parent.name for path in BOARDS.glob("*/board.tcl"))
         speeds = f"a whole number from {CORE_MHZ[0]} to {CORE_MHZ[-1]}"
-        return cls(
+        image = cls(
             choice("BOARD", "zcu106", boards),
             int(choice("STAGE", "3", [str(stage) for stage in SIDES])),
             choice("KERNELS", "rtl", ["rtl", "hls"]),
             int(choice("CORE_MHZ", "250", [str(mhz) for mhz in CORE_MHZ], speeds)),
             choice("DRAM", "yes", ["yes", "no"]),
+            choice("HOST_LINK", FULL_LINK, LINKS),
+            choice("SSD_LINK", FULL_LINK, LINKS),
         )
+        if not image.sides:
+            raise UsageError("stage 0 tests the DRAM", "Leave out DRAM=no.")
+        return image
 
     @property
     def name(self) -> str:
         without = "-no-dram" if self.sides != SIDES[self.stage] else ""
-        return f"{self.board}-stage{self.stage}-{self.kernels}-{self.core_mhz}mhz{without}"
+        less = "".join(f"-{side}-{link}" for side, link in self.links.items() if link != FULL_LINK)
+        return f"{self.board}-stage{self.stage}-{self.kernels}-{self.core_mhz}mhz{without}{less}"
 
     @property
     def sides(self) -> list[str]:
         """What the core is joined to, each by a part of the vendor's."""
         return [side for side in SIDES[self.stage] if side != "dram" or self.dram == "yes"]
+
+    @property
+    def links(self) -> dict[str, str]:
+        """The most that each of this stage's bridges offers."""
+        both = {"host": self.host_link, "ssd": self.ssd_link}
+        return {side: link for side, link in both.items() if side in self.sides}
 
     @property
     def variables(self) -> str:

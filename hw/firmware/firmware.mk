@@ -8,7 +8,7 @@ FIRMWARE_HOT := base/words hal/background engine/engine engine/log metadata/tree
 	metadata/log_survey metadata/loader metadata/zeroing parse/log_block host/transfer
 FIRMWARE_OPTIONS ?= $(if $(filter $(FIRMWARE_HOT),$(basename $*)),-O2,-Os) -flto -Werror
 FIRMWARE_CFLAGS = -march=rv32im -mabi=ilp32 -mstrict-align -std=gnu11 -g -ffreestanding \
-	-fno-tree-loop-distribute-patterns -fno-strict-aliasing --param=min-pagesize=0 \
+	-flto-partition=one -fno-tree-loop-distribute-patterns -fno-strict-aliasing --param=min-pagesize=0 \
 	-Wall -Wextra -Wshadow -Wconversion -Wstack-usage=1536 \
 	-I$(FIRMWARE) -I$(FIRMWARE)/libc -I$(GEN) $(FIRMWARE_OPTIONS)
 

@@ -9,6 +9,7 @@
 //   hal/       registers, waiting, the bridges' buses and the console
 //   engine/    the data path's key, modes, log and single blocks
 //   ssd/       the NVMe host that the SSD sees
+//   terminal/  the console's commands, which so cannot call on the volume
 //   metadata/  the tree and its table, superblocks, checkpoints and replay
 //   volume/    format, unlock, migration, lock and trim
 //   host/      the NVMe controller that the host sees
@@ -25,10 +26,12 @@
 #include "metadata/tree.h"
 #include "ssd/start_up.h"
 #include "ssd/supervisor.h"
+#include "terminal/terminal.h"
 #include "volume/volume.h"
 
 // What goes on while the firmware waits.
 static const duty_t DUTIES[] = {
+    {terminal_run, EVENT(TYPED), .timed = true},
     {console_send, 0, .timed = true},
     {rows_collect, EVENT(COMMAND), .timed = true},
     {meanwhile_run, 0, .timed = true},
@@ -42,7 +45,7 @@ int main(void) {
   console_print(DS_LAB ? "D-Shield LAB " FIRMWARE_VERSION "\n" : "D-Shield " FIRMWARE_VERSION "\n");
   volume_power_on();
   for (;;) {
-    if (happened(CONTROLLER_EVENTS)) controller_run();
+    if (happened(controller_news())) controller_run();
     controller_place_table();
     // This lets go of a lost SSD, so it comes before the search for the next.
     uint32_t volume_events = volume_maintain(controller_expects_io());
@@ -54,7 +57,10 @@ int main(void) {
       meanwhile_dispatch(&request);
     } else {
       display_update();
-      doze(CONTROLLER_EVENTS | volume_events, next_step);
+      uint32_t news = controller_news();
+      // The return of the host's link has no event.
+      if (news != CONTROLLER_EVENTS) next_step = earlier(next_step, after(MILLISECONDS(100)));
+      doze(news | volume_events, next_step);
     }
   }
 }

@@ -75,7 +75,7 @@ def generate(out: Path) -> None:
     defines = "".join(f"#define DS_{k.upper()} {v}\n" for k, v in parameters.items())
     (out / "ds_params.h").write_text(f"#pragma once\n{defines}")
 
-    for name in ("nvme", "management", "loan", "control"):
+    for name in ("nvme", "management", "loan", "control", "diagnostics"):
         RegblockExporter().export(
             elaborate(name),
             str(out),
@@ -86,13 +86,14 @@ def generate(out: Path) -> None:
         )
     counters = {r.inst_name: r.raw_address_offset // 8 for r in elaborate("counters").registers()}
     write_constants(out / "ds_counters_pkg.sv", "the index of each counter", counters)
-    rows = "".join(
-        f'{{"{r.get_path_segment(array_suffix="_{index}")}", {r.address_offset}}},\n'
-        for r in elaborate("counters").registers(unroll=True)
-    )
-    (out / "ds_counter_offsets.inc").write_text(rows)
+    for name, block in {"counter": "counters", "management": "management", "nvme": "nvme"}.items():
+        rows = "".join(
+            f'{{"{r.get_path_segment(array_suffix="_{index}")}", {r.address_offset}}},\n'
+            for r in elaborate(block).registers(unroll=True)
+        )
+        (out / f"ds_{name}_offsets.inc").write_text(rows)
 
-    for name in ("control", "bar4"):
+    for name in ("control", "bar4", "diagnostics"):
         CHeaderExporter().export(elaborate(name), str(out / f"ds_{name}.h"))
     (out / "ds_regs.h").write_text('#pragma once\n#include "ds_bar4.h"\n#include "ds_control.h"\n')
 

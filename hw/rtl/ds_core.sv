@@ -47,6 +47,11 @@ module ds_core
     output logic                  console_valid_o,
     output logic [7:0]            console_data_o,
     input  logic                  console_ready_i,
+    input  logic                  typed_valid_i,
+    input  logic [7:0]            typed_i,
+    // Only for the links' histories. Index 0 is the host's bridge, and 1 the SSD's.
+    input  logic [1:0][5:0]       ltssm_i,
+    input  logic [1:0]            ticking_i,
     output logic [7:0]            leds_o
 );
   // Longer than any stretch in which work moves on without one of the `moving` signals showing it.
@@ -71,8 +76,8 @@ module ds_core
   dram_requests_t dram_requests;
   dram_answers_t dram_answers;
   // Firmware's.
-  word_access_t control_access, host_doorbell, ssd_doorbell;
-  word_t control_word;
+  word_access_t control_access, diagnostics_access, host_doorbell, ssd_doorbell;
+  word_t control_word, diagnostics_word;
   board_t board;
   pins_t pins;
   controller_t controller;
@@ -97,6 +102,11 @@ module ds_core
   table_rsp_t table_rsp;
   count_t count;
   counter_read_t counter_read;
+  peek_req_t peek_req;
+  peek_rsp_t peek_rsp;
+  dram_lane_req_t dram_test_req;
+  dram_lane_rsp_t dram_test_rsp;
+  logic testing, moving;
   beat_t shown_region;
   logic [31:0] counter_word;
   logic [Queues-1:0] posted, masked;
@@ -109,20 +119,22 @@ module ds_core
           host_link_up: host_link_up_i,
           ssd_link_up: ssd_link_up_i,
           dram_ready: dram_ready_i,
-          function_reset: function_reset_q
+          function_reset: function_reset_q,
+          typed: typed_valid_i
       };
   assign ssd_reset_o = pins.ssd_reset;
   assign leds_o = pins.leds;
   assign console_valid_o = pins.console_valid;
   assign console_data_o = pins.console_data;
   assign all = host | dma | engine | ssd;
+  assign moving = all.moving || table_req.reading || testing;
   assign idle_o = settled_q == 6'(SettleCycles);
 
   always_ff @(posedge clk_i) begin
     // A new key drops any part of a page that the last engine left. The bus is long idle by then.
     dram_port_rst_nq <= rst_ni && !engine_control.crypto.load;
     function_reset_q <= host_reset_i || !host_link_up_i;
-    if (!rst_ni || !(asleep || halted) || table_req.reading || all.moving) settled_q <= '0;
+    if (!rst_ni || !(asleep || halted) || moving) settled_q <= '0;
     else if (!idle_o) settled_q <= settled_q + 1'b1;
   end
 
@@ -134,6 +146,8 @@ module ds_core
       .dram_ready_i,
       .req_i(host_in_req_i),
       .rsp_o(host_in_rsp_o),
+      .peek_i(peek_req),
+      .peek_o(peek_rsp),
       .shown_i(shown),
       .status_o(controller),
       .doorbell_o(host_doorbell),
@@ -232,6 +246,8 @@ module ds_core
       .rst_ni(dram_port_rst_nq),
       .requests_i(dram_requests),
       .answers_o(dram_answers),
+      .test_i(dram_test_req),
+      .test_o(dram_test_rsp),
       .req_o(dram_req_o),
       .rsp_i(dram_rsp_i)
   );
@@ -259,6 +275,8 @@ module ds_core
       .rst_ni,
       .control_o(control_access),
       .control_word_i(control_word),
+      .diagnostics_o(diagnostics_access),
+      .diagnostics_word_i(diagnostics_word),
       .wake_i(wake),
       .asleep_o(asleep),
       .halted_o(halted),
@@ -311,6 +329,25 @@ module ds_core
       .ssd_ctl_rsp_i,
       .ssd_out_req_o,
       .ssd_out_rsp_i
+  );
+  ds_diagnostics u_diagnostics (
+      .clk_i,
+      .rst_ni,
+      .time_i,
+      .moving_o(testing),
+      .access_i(diagnostics_access),
+      .word_valid_o(diagnostics_word.valid),
+      .word_o(diagnostics_word.word),
+      .typed_valid_i,
+      .typed_i,
+      .ltssm_i,
+      .ticking_i,
+      .link_up_i({ssd_link_up_i, host_link_up_i}),
+      .ssd_reset_i(ssd_reset_o),
+      .peek_o(peek_req),
+      .peek_i(peek_rsp),
+      .dram_o(dram_test_req),
+      .dram_i(dram_test_rsp)
   );
   ds_observe u_observe (
       .clk_i,

@@ -38,31 +38,37 @@ module ds_sim_shell
     output logic             console_valid_o,
     output logic      [ 7:0] console_data_o,
     input  logic             console_ready_i,
+    input  logic             typed_valid_i,
+    input  logic      [ 7:0] typed_i,
+    input  logic      [11:0] ltssm_i,
+    input  logic      [ 1:0] ticking_i,  // Not used: here both bridges always have a clock.
     output logic      [ 7:0] leds_o
 );
   // Longer than anything stays inside the crossings.
   localparam int SettleCycles = 48;
 
-  logic [2:0] levels, levels_q;
-  logic core_clk, edge_next_q, edge_last_q, core_idle, console_valid, arriving;
+  logic [14:0] levels, levels_q;
+  logic typed_q;
+  logic core_clk, edge_next_q, core_idle, console_valid, arriving;
   int unsigned mhz, settled_q;
 
   initial if (!$value$plusargs("core_mhz=%d", mhz)) mhz = $urandom_range(249, 125);
 
   assign core_clk = clk_i && edge_next_q;
-  assign console_valid_o = console_valid && edge_last_q;
-  assign levels = {host_link_up_i, host_reset_i, ssd_link_up_i};
+  // The models must see the cycle in which the core's next edge takes the byte.
+  assign console_valid_o = console_valid && edge_next_q;
+  assign levels = {host_link_up_i, host_reset_i, ssd_link_up_i, ltssm_i};
   assign arriving = host_in_req_i.aw_valid || host_in_req_i.w_valid || host_in_req_i.ar_valid ||
       ssd_in_req_i.aw_valid || ssd_in_req_i.w_valid || ssd_in_req_i.ar_valid ||
       host_out_rsp_i.b_valid || host_out_rsp_i.r_valid || ssd_out_rsp_i.b_valid ||
       ssd_out_rsp_i.r_valid || host_ctl_rsp_i.b_valid || host_ctl_rsp_i.r_valid ||
       ssd_ctl_rsp_i.b_valid || ssd_ctl_rsp_i.r_valid || dram_rsp_i.b_valid ||
-      dram_rsp_i.r_valid || irq_ack_i != '0 || levels != levels_q;
+      dram_rsp_i.r_valid || irq_ack_i != '0 || levels != levels_q || typed_valid_i;
   assign idle_o = settled_q >= SettleCycles;
 
   always_ff @(posedge clk_i) begin
     edge_next_q <= !edge_next_q || !rst_ni || $urandom_range(mhz - 1) >= 250 - mhz;
-    edge_last_q <= edge_next_q;
+    typed_q     <= typed_valid_i && !edge_next_q;
     levels_q    <= levels;
     settled_q   <= !core_idle || arriving ? 0 : settled_q + 1;
   end
@@ -81,16 +87,20 @@ module ds_sim_shell
       .console_valid_o(console_valid),
       .console_data_o,
       .console_ready_i,
+      .typed_valid_i(typed_valid_i || typed_q),
+      .typed_i,
       .leds_o,
       .host_clk_i(clk_i),
       .host_rst_ni(rst_ni && host_link_up_i),
       .host_flr_i(host_reset_i),
+      .host_ltssm_i(ltssm_i[5:0]),
       .host_i({host_link_up_i, host_in_req_i, host_out_rsp_i, host_ctl_rsp_i}),
       .host_o({host_in_rsp_o, host_out_req_o, host_ctl_req_o}),
       .host_irq_o(irq_req_o),
       .host_irq_ack_i(irq_ack_i),
       .ssd_clk_i(clk_i),
       .ssd_rst_ni(rst_ni && !ssd_reset_o),
+      .ssd_ltssm_i(ltssm_i[11:6]),
       .ssd_i({ssd_link_up_i, ssd_in_req_i, ssd_out_rsp_i, ssd_ctl_rsp_i}),
       .ssd_o({ssd_in_rsp_o, ssd_out_req_o, ssd_ctl_req_o}),
       .dram_clk_i(clk_i),

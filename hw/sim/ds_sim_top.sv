@@ -18,6 +18,11 @@ module ds_sim_top (
     input  logic [ 31:0] entropy_i,
     input  logic [ 63:0] serial_i,
     input  logic [  1:0] link_up_i,
+    input  logic [  1:0] ticking_i,
+    input  logic [ 11:0] ltssm_i,
+    input  logic         console_ready_i,
+    input  logic         typed_valid_i,
+    input  logic [  7:0] typed_i,
     input  logic         host_reset_i,
     input  logic [  7:0] irq_ack_i,
     input  logic [447:0] in_req_i       [2],
@@ -139,12 +144,13 @@ module ds_sim_top (
   endfunction
   // verilator lint_on UNUSEDSIGNAL
 
-  logic clk, tick_q, rst_nq, host_reset_q, dram_ready_q;
+  logic clk, tick_q, rst_nq, host_reset_q, dram_ready_q, console_ready_q, typed_valid_q;
   logic [47:0] time_q;
   logic [31:0] entropy_q;
   logic [63:0] serial_q;
-  logic [ 1:0] link_up_q;
-  logic [ 7:0] irq_ack_q;
+  logic [11:0] ltssm_q;
+  logic [1:0] link_up_q, ticking_q;
+  logic [7:0] irq_ack_q, typed_q;
   req_t host_in_req_q, ssd_in_req_q, host_out_req, ssd_out_req, dram_req;
   rsp_t host_out_rsp_q, ssd_out_rsp_q, host_in_rsp, ssd_in_rsp, dram_rsp_q;
   lite_req_t host_ctl_req, ssd_ctl_req;
@@ -176,6 +182,9 @@ module ds_sim_top (
     ssd_ctl_rsp_q  <= to_lite_rsp(ctl_rsp_i[1]);
     dram_ready_q   <= dram_ready_i;
     dram_rsp_q     <= to_rsp(dram_rsp_i);
+
+    {ticking_q, ltssm_q} <= {ticking_i, ltssm_i};
+    {console_ready_q, typed_valid_q, typed_q} <= {console_ready_i, typed_valid_i, typed_i};
   end
 
   assign in_rsp_o[0]  = flat_rsp(host_in_rsp);
@@ -218,7 +227,11 @@ module ds_sim_top (
       .dram_rsp_i     (dram_rsp_q),
       .console_valid_o,
       .console_data_o,
-      .console_ready_i(1'b1),
+      .console_ready_i(console_ready_q),
+      .typed_valid_i  (typed_valid_q),
+      .typed_i        (typed_q),
+      .ltssm_i        (ltssm_q),
+      .ticking_i      (ticking_q),
       .leds_o
   );
 endmodule

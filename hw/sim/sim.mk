@@ -61,7 +61,7 @@ VERILATOR_INCLUDE := $(shell $(VERILATOR) --getenv VERILATOR_ROOT 2>/dev/null)/i
 VERILATED_FLAGS = -isystem $(VERILATOR_INCLUDE) -isystem $(VERILATOR_INCLUDE)/vltstd
 KERNEL_OBJECTS := $(patsubst $(ROOT)/%.cpp,$(SIM_OBJ)/%.o,$(KERNEL_CPP))
 CORE_GENERATED := $(patsubst %,$(GEN)/ds_%.sv,params_pkg format_pkg counters_pkg \
-    $(foreach block,control loan management nvme,$(block)_regs_pkg $(block)_regs))
+    $(foreach block,control diagnostics loan management nvme,$(block)_regs_pkg $(block)_regs))
 CORE_RTL := $(addprefix $(HW)/rtl/,$(shell sed 's/\#.*//' $(HW)/rtl/sources.txt))
 CORE_SOURCES := $(wildcard $(HW)/rtl/*.vlt) $(CORE_GENERATED) $(KERNEL_SV) $(DS_PICORV32) \
     $(CORE_RTL) $(SIM)/ds_sim_top.sv

@@ -8,6 +8,7 @@
 #include "host/dispatch.h"
 #include "host/rows.h"
 #include "host/transfer.h"
+#include "terminal/terminal.h"
 
 // The memory that would hold the SSD's queues.
 #define DISK SHARED_RAM
@@ -111,8 +112,10 @@ static void serve(request_t* request) {
 
 int main(void) {
   enum { LED_RUNNING = 1, LED_HOST = 2 };
-  static const duty_t DUTIES[] = {
-      {console_send, 0, .timed = true}, {rows_collect, EVENT(COMMAND), .timed = false}, {0}};
+  static const duty_t DUTIES[] = {{terminal_run, EVENT(TYPED), .timed = true},
+                                  {console_send, 0, .timed = true},
+                                  {rows_collect, EVENT(COMMAND), .timed = false},
+                                  {0}};
   background_start(DUTIES);
   console_print("D-Shield stage 1: RAM disk of 32 KiB\n");
   fill_words(DISK, 0, DISK_BLOCKS * PAGE_WORDS);
@@ -120,13 +123,13 @@ int main(void) {
   // command over, for a closer look.
   engine_refuse(STATUS_TRANSFER_ERROR);
   for (;;) {
-    if (happened(CONTROLLER_EVENTS)) controller_run();
+    if (happened(controller_news())) controller_run();
     request_t request;
     if (!happened(EVENT(HOST_STOPPED)) && rows_next(&request)) {
       serve(&request);
     } else {
       REG(leds) = LED_RUNNING | (REG(ssd_status) & MASK(SSD_STATUS__HOST_LINK_UP) ? LED_HOST : 0u);
-      doze(CONTROLLER_EVENTS, after(MILLISECONDS(250)));
+      doze(controller_news(), after(MILLISECONDS(250)));
     }
   }
 }

@@ -18,7 +18,7 @@ LAYERS = [
     "crypto",
     "secure_memory",
     "meta",
-    "observe",
+    "observe diagnostics",
     "write read",
     "cpu",
     ".",

@@ -8,8 +8,10 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 HW = ROOT / "hw"
 BOARDS = sorted(path.parent.name for path in HW.glob("boards/*/board.tcl"))
-DEFINES = {1: ["DS_HOST"], 2: ["DS_SSD"], 3: ["DS_HOST", "DS_SSD", "DS_DRAM"]}
+DEFINES = {0: ["DS_DRAM"], 1: ["DS_HOST"], 2: ["DS_SSD"], 3: ["DS_HOST", "DS_SSD", "DS_DRAM"]}
 DEFINES["3 without DRAM"] = ["DS_HOST", "DS_SSD"]
+DEFINES["3 with a narrow SSD link"] = [*DEFINES[3], "DS_SSD_X2"]
+DEFINES["1 with a narrow link"] = ["DS_HOST", "DS_HOST_X2"]
 
 
 def replace_once(path, old, new):

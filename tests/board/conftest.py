@@ -27,6 +27,8 @@ def no_vendor_tools(monkeypatch):
     monkeypatch.setenv("PATH", ":".join(kept))
     for name in ("BOARD", "STAGE", "KERNELS", "CORE_MHZ", "DRAM", "STEPS", "DEVICE", "HW_SERVER"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("HOST_LINK", "SSD_LINK"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

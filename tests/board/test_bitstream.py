@@ -45,7 +45,7 @@ def pin_faults(work):
     ]
 
 
-@pytest.mark.parametrize("stage", [1, 2, 3])
+@pytest.mark.parametrize("stage", [0, 1, 2, 3])
 @pytest.mark.parametrize("board", BOARDS)
 def test_every_port_has_its_own_pin_and_a_standard(build, with_ports, board, stage):
     with_ports(board, stage)
@@ -59,6 +59,29 @@ def test_a_card_without_dram_has_no_controller_and_a_name_of_its_own(build, with
     assert "DRAM=no" in build(DRAM="no").stdout
     assert pin_faults(build.folder / f"{IMAGE}-no-dram") == []
     assert "ddr4_controller" not in (build.folder / f"{IMAGE}-no-dram/calls.txt").read_text()
+
+
+def test_each_link_can_be_built_slower_or_narrower(tmp_path, build, with_ports):
+    with_ports("zcu106", "3 with a narrow SSD link")
+    assert "HOST_LINK=gen2x4 SSD_LINK=gen3x2" in build(HOST_LINK="gen2x4", SSD_LINK="gen3x2").stdout
+    name = f"{IMAGE}-host-gen2x4-ssd-gen3x2"
+    assert pin_faults(build.folder / name) == []
+    pins = (build.folder / name / "pins.txt").read_text()
+    assert "host_rx_p[3]" in pins and "ssd_rx_p[1]" in pins and "ssd_rx_p[2]" not in pins
+    kept = json.loads((tmp_path / "out" / name / "manifest.json").read_text())["ip_properties"]
+    link = ["pl_link_cap_max_link_speed", "pl_link_cap_max_link_width", "axisten_freq"]
+    assert [kept["xdma_endpoint"][each] for each in link] == ["5.0_GT/s", "X4", "125"]
+    assert [kept["xdma_root_port"][each] for each in link] == ["8.0_GT/s", "X2", "125"]
+
+
+def test_a_link_that_a_stage_lacks_is_not_in_its_name(build, with_ports):
+    with_ports("zcu106", "1 with a narrow link")
+    assert build(STAGE=1, HOST_LINK="gen3x2", SSD_LINK="gen3x2").returncode == 0
+    assert pin_faults(build.folder / "zcu106-stage1-rtl-250mhz-host-gen3x2") == []
+
+
+def test_stage_0_needs_the_dram(build, vivado):
+    assert "Leave out DRAM=no" in build(STAGE=0, DRAM="no").stderr
 
 
 def test_a_shared_pin_and_a_missing_standard_are_found(tmp_path, build, with_ports):
@@ -173,7 +196,8 @@ def test_hls_kernels_must_be_made_first_and_with_these_parameters(tmp_path, buil
 
 
 @pytest.mark.parametrize(
-    "setting", ["BOARD=../x", "STAGE=4", "CORE_MHZ=251", "CORE_MHZ=1e2", "DRAM=0"]
+    "setting",
+    ["BOARD=../x", "STAGE=4", "CORE_MHZ=251", "CORE_MHZ=1e2", "DRAM=0", "SSD_LINK=gen4x4"],
 )
 def test_a_bad_setting_is_named(build, vivado, setting):
     name, value = setting.split("=")

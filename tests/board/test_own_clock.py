@@ -8,7 +8,7 @@ from board_files import ROOT
 from scenarios import run_scenario, scenarios_in
 
 SOURCES = ["data_path", "resets", "failing_ssd", "host_errors", "hostile_ssd", "integrity"]
-SOURCES += ["secure_memory", "memory_moves"]
+SOURCES += ["secure_memory", "memory_moves", "console", "diagnose"]
 SCENARIOS = [
     scenario
     for source in SOURCES

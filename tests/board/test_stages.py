@@ -1,4 +1,6 @@
-"""Bring-up stages 1 and 2 in the simulator, and what the runbook says that they print."""
+"""Bring-up stages 0 to 2 in the simulator, and what the runbook says that they print."""
+
+import re
 
 import pytest
 from board_files import ROOT
@@ -22,6 +24,21 @@ def test_stage_prints_what_the_runbook_says(stage, scenario):
 
 def test_stage_2_names_each_fault():
     run_stage(2, "stage_2_names_each_fault")
+
+
+@pytest.mark.parametrize(
+    ("stage", "size"), [("0-short", "1 MiB"), pytest.param(0, "512 MiB", marks=pytest.mark.slow)]
+)
+def test_stage_0_prints_what_the_runbook_says(stage, size):
+    printed = run_stage(stage, "stage_0_passes_good_dram").strip()
+    runbook = (ROOT / "docs/bring-up.md").read_text().replace("512 MiB: ok", f"{size}: ok")
+    # The last digits of a speed depend on the size.
+    assert re.sub(r"\d\d MB/s", "", f"```\n{printed}\n```") in re.sub(r"\d\d MB/s", "", runbook)
+
+
+@pytest.mark.parametrize("scenario", ["stage_0_names_each_fault", "stage_0_finds_one_bad_cell"])
+def test_stage_0_finds_faults(scenario):
+    run_stage("0-short", scenario)
 
 
 @pytest.mark.slow

@@ -59,7 +59,9 @@ def lint(hw, board, stage, mhz, directory):
     return subprocess.run(command, capture_output=True, text=True).stderr
 
 
-@pytest.mark.parametrize(("stage", "mhz"), [(1, 64), (2, 127), (3, 249), ("3 without DRAM", 250)])
+@pytest.mark.parametrize(
+    ("stage", "mhz"), list(zip(DEFINES, [200, 64, 127, 249, 250, 125, 250], strict=True))
+)
 @pytest.mark.parametrize("board", BOARDS)
 def test_each_stage_lints_at_other_speeds(tmp_path, board, stage, mhz):
     assert lint(HW, board, stage, mhz, tmp_path) == ""

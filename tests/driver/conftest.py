@@ -5,7 +5,7 @@ from fake_host import FakeHost
 
 from dshield import cli
 from dshield.device import nvme
-from dshield.inspect import evidence
+from dshield.inspect import evidence, selftest
 
 
 @pytest.fixture
@@ -15,6 +15,7 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(nvme, "DEV", tmp_path / "dev")
     monkeypatch.setattr(nvme, "AdminQueue", lambda _: fake)
     monkeypatch.setattr(evidence, "KERNEL_LOG", fake.log)
+    monkeypatch.setattr(selftest, "INTERRUPTS", fake.interrupts)
     return fake
 
 

@@ -1,12 +1,14 @@
 """A sysfs tree and a /dev of plain files, with one healthy card in them."""
 
 import struct
+import time
 
 from dshield import registers
-from dshield.device import nvme
+from dshield.device import diagnostics, nvme
 
 ADDRESS = "0000:01:00.0"
 GEN3_X4 = 1 << 12 | 1 << 11 | 2 << 1
+UP = 1 << 6
 BAR_STARTS = [0xFE000000, 0, 0xFE020000, 0, 0xFE040000, 0]
 
 
@@ -20,6 +22,11 @@ class FakeHost:
         self.bar = bytearray(registers.BAR_SIZE)
         self.status = {"version": 1, "state": 2, "reason": 0, "flags": 0, "step": 0}
         self.ssd_link = GEN3_X4
+        # Each link's states, a second apart, and the answer to each part of Diagnose.
+        self.histories = [[0, 0x10 | UP], [0, 0x10 | UP]]
+        self.reports = {2: b"", 3: b"", 4: struct.pack("<3I", 0, 4, GEN3_X4)}
+        self.interrupts, self.interrupting = root / "interrupts", True
+        self.interrupts.write_text("")
 
         self.put(self.port, max_link_speed="8.0 GT/s PCIe", max_link_width=16)
         self.put(self.function, vendor=nvme.PCI_ID[0], device=nvme.PCI_ID[1])
@@ -64,8 +71,23 @@ class FakeHost:
         with self.log.open("a") as log:
             log.write(f"3,1,5000000,-;{line}\n")
 
-    def command(self, opcode, receive, **_):
+    def _diagnose(self, part, seed):
+        if part != 1:
+            return self.reports.get(part, diagnostics.pattern(seed))
+        second, lengths = 250_000_000, [len(states) for states in self.histories]
+        rows = [
+            state << 48 | n * second
+            for states in self.histories
+            for n, state in enumerate([*states, *[0] * (64 - len(states))])
+        ]
+        return struct.pack("<Q2I128Q", max(lengths) * second, *lengths, *rows)
+
+    def command(self, opcode, receive=0, cdw10=0, cdw11=0, **_):
         """The admin queue."""
+        count = time.monotonic_ns() * self.interrupting
+        self.interrupts.write_text(f" 24:  7 {count}  PCI-MSIX-{ADDRESS}  0-edge  nvme0q0\n")
+        if opcode in (0xE1, 0xE2):
+            return self._diagnose(cdw10, cdw11).ljust(receive, b"\0")[:receive]
         if opcode == 0xC6:
             return bytes(self.bar[0x1000 : 0x1000 + receive])
         reply = bytearray(receive)
@@ -73,6 +95,9 @@ class FakeHost:
         struct.pack_into("<II", reply, 96, GEN3_X4, self.ssd_link)
         struct.pack_into("40s20s", reply, 128, b"SSD \x1b[2J", b"SERIAL-77")
         return bytes(reply)
+
+    def claim(self):
+        pass
 
     def close(self):
         pass

@@ -7,7 +7,7 @@ import time
 import pytest
 from fake_host import ADDRESS, BAR_STARTS
 
-from dshield.inspect import evidence
+from dshield.inspect import patience
 
 
 @pytest.fixture
@@ -107,7 +107,7 @@ def test_a_dead_controller(host, complaint):
 
 
 def test_firmware_that_does_not_answer(host, complaint, monkeypatch):
-    monkeypatch.setattr(evidence, "PATIENCE_S", 0.05)
+    monkeypatch.setattr(patience, "PATIENCE_S", 0.05)
     host.command = lambda *_, **__: time.sleep(2)
     assert complaint(4).startswith("no-answer: the card did not answer")
 

@@ -24,6 +24,7 @@ FIRMWARE_LAYERS = [
     "hal",
     "engine",
     "ssd",
+    "terminal",
     "metadata",
     "volume",
     "host",

@@ -1,7 +1,8 @@
-// Bring-up stages 1 and 2. Each scenario needs its stage's --firmware; tests/board runs them.
+// Bring-up stages 0 to 2. Each scenario needs its stage's --firmware; tests/board runs them.
 #include <iostream>
 
-#include "scenario.h"
+#include "card/board_faults.h"
+#include "console.h"
 
 namespace ds {
 namespace {
@@ -18,8 +19,46 @@ std::string ssd_report(Machine& machine) {
   return report();
 }
 
-bool says(const std::string& report, const std::string& words) {
-  return report.find(words) != std::string::npos;
+// Runs stage 0 on a board with this fault.
+std::string dram_report(MachineOptions options, const std::string& fault, u8 leds) {
+  options.slot.ssd_present = options.slot.card.host_present = false;
+  Machine machine(options);
+  inflict_board_fault(machine.card(), "dram-fault " + fault);
+  await_console(machine, "\r\n", 20 * kSecond);
+  CHECK_EQUAL(machine.card().leds(), leds);
+  return machine.card().console();
+}
+
+SCENARIO(stage_0_passes_good_dram) { std::cout << dram_report(test.options, "off", 0b10001); }
+
+SCENARIO(stage_0_names_each_fault) {
+  const auto failure = [&](const std::string& fault) {
+    const std::string report = dram_report(test.options, fault, 0b1001);
+    CHECK(says(report, "FAIL"));
+    return report;
+  };
+  CHECK(says(failure("data 0"), " on, at DQ0\r"));
+  CHECK(says(failure("data 63"), " on, at DQ63\r"));
+  CHECK(says(failure("address 12"), "address bits: bit 12 fails"));
+  CHECK(says(failure("address 28"), "address bits: bit 28 fails"));
+  CHECK(says(failure("silent"), "data lines: the controller does not answer"));
+  test.options.slot.card.dram.present = false;
+  CHECK(says(failure("off"), "calibration: not done"));
+}
+
+// A cell that cannot hold one of the two values is found by one of the two passes.
+SCENARIO(stage_0_finds_one_bad_cell) {
+  constexpr u64 kCell = 0x5432B;
+  for (const bool stuck_at : {false, true}) {
+    Machine machine(test.options);
+    Dram& dram = machine.card().dram();
+    dram.probe = [&](bool, u64, ByteView) {
+      u8& byte = dram.page(kCell)[kCell % kBlockSize];
+      byte = stuck_at ? byte | 4 : byte & ~4;
+    };
+    await_console(machine, "FAIL");
+    CHECK(says(machine.card().console(), "MiB: 1 beats wrong from 0x00054320 on, at DQ26\r"));
+  }
 }
 
 SCENARIO(stage_1_is_a_ram_disk) {

@@ -32,6 +32,8 @@ SOURCES = [
     "sector_size",
     "secure_memory",
     "memory_moves",
+    "console",
+    "diagnose",
 ]
 # Only the shell can free an access that is on offer as the link falls: see test_own_clock.py.
 NEEDS_THE_SHELL = {"hot_reset_under_load"}

@@ -128,6 +128,45 @@ def test_a_tampered_block_is_reported_and_the_bundle_names_no_volume(card):
         assert secret not in bundle.stdout
 
 
+def selftest(card, status=0):
+    report = card.machine.dshield("selftest --json", status).json()
+    return {each["check"]: each for each in report["checks"]}
+
+
+def test_selftest_passes_a_live_card_and_names_a_stuck_data_line(card):
+    if card.status()["state"] == "unformatted":
+        card.format()
+        card.unlock()
+    card.write(5, b"kept" * 1024)
+    found = selftest(card)
+    assert {each["result"] for each in found.values()} == {"passed"}
+    assert "and on 2 I/O queues" in found["interrupts"]["detail"]
+    assert card.read(5) == b"kept" * 1024
+
+    card.lock()
+    image = card.image.read_bytes()
+    card.inject("dram-fault data 9")
+    try:
+        found = selftest(card, status=4)
+    finally:
+        card.inject("dram-fault off")
+    assert found.pop("dram")["detail"].endswith("at DQ9")
+    assert {each["result"] for each in found.values()} == {"passed"}
+    assert "known answers" in found["ciphers"]["detail"]
+    assert card.image.read_bytes() == image
+
+
+def test_an_ssd_link_that_does_not_train(card):
+    card.inject("link-fault ssd gen3-fails")
+    try:
+        card.wait_for_state("no-ssd")
+        printed = card.machine.dshield("doctor", 4).stdout
+    finally:
+        card.inject("link-fault ssd off")
+    assert "fails at 8 GT/s" in printed and " s  Recovery.Equalization.1\n" in printed
+    card.wait_for_state("locked")
+
+
 def test_no_ssd(card):
     card.run("[ ! -e /dev/nvme0n1 ] || dshield lock /dev/nvme0")
     card.inject("remove")
@@ -143,6 +182,7 @@ def test_lost_interrupts(card):
     card.inject("interrupts off")
     try:
         found = complaints(card)
+        assert selftest(card, status=4)["interrupts"]["result"] == "failed"
     finally:
         card.inject("interrupts on")
     assert "Linux did not hear" in found["lost-interrupts"]["cause"]

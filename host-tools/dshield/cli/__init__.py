@@ -21,6 +21,7 @@ from dshield.cli import (
     inspect,
     keys,
     memory,
+    selftest,
     sim,
     snoop,
     volume,
@@ -31,7 +32,20 @@ from dshield.signals import unwinding
 from dshield.terminal import note, printable
 from dshield.version import VERSION
 
-_MODULES = (attack, bench, completion, driver, image, inspect, keys, memory, sim, snoop, volume)
+_MODULES = (
+    attack,
+    bench,
+    completion,
+    driver,
+    image,
+    inspect,
+    keys,
+    memory,
+    selftest,
+    sim,
+    snoop,
+    volume,
+)
 _ERRNO_CLASSES: dict[int | None, tuple[type[errors.DShieldError], str | None]] = {
     errno.EACCES: (errors.AccessError, "Check its permissions, or run as root."),
     errno.EPERM: (errors.AccessError, "Check its permissions, or run as root."),

@@ -7,7 +7,8 @@ import contextlib
 import itertools
 import re
 import sys
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dshield.cli.output import print_json
 from dshield.cli.parser import Commands, Parser
@@ -15,12 +16,14 @@ from dshield.errors import UsageError
 from dshield.terminal import note, printable
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
     from dshield.device.activity import Completion
     from dshield.device.bar import Registers
+    from dshield.device.diagnostics import History
     from dshield.inspect.diagnosis import Finding
 
+_SHOWN_CHANGES = 16
 _REGION_COLUMNS = "{:>3} {:>5} {:>7}  {:<13} {:>11} {:>6} {:>4}  {:>14}"
 _TRACE_COLUMNS = "{:>8} {:>14} {:>5}  {:<13} {:>11} {:>6} {:>11}  {}"
 
@@ -58,9 +61,12 @@ def register(commands: Commands) -> None:
         "doctor",
         _doctor,
         "find out why a card does not work, and what to do next",
-        example="sudo dshield doctor\nsudo dshield doctor --json > report.json",
+        example="sudo dshield doctor\nsudo dshield doctor --json > report.json\n"
+        "dshield doctor --serial /dev/ttyUSB2",
     )
     _add_common(doctor, "every card")
+    doctor.add_argument("--history", action="store_true", help="print both links' training states")
+    doctor.add_argument("--serial", metavar="PORT", help="judge the links by the card's console")
 
 
 def _register_reg(commands: Commands) -> None:
@@ -68,11 +74,15 @@ def _register_reg(commands: Commands) -> None:
         "reg",
         _reg,
         "read or write a register of the management BAR",
-        example="dshield reg /dev/nvme0 state.reason\ndshield reg /dev/nvme0 0x8 0xc0ffee",
+        example="dshield reg /dev/nvme0 state.reason\ndshield reg /dev/nvme0 0x8 0xc0ffee\n"
+        "dshield reg --serial /dev/ttyUSB2 ssd_link",
     )
-    reg.add_argument("device", metavar="DEVICE")
+    reg.add_argument("device", metavar="DEVICE", help="or a serial port, with --serial")
     reg.add_argument("name", metavar="NAME|OFFSET", help="NAME.FIELD gives one field")
     reg.add_argument("value", metavar="VALUE", nargs="?", type=_number, help="write this")
+    reg.add_argument(
+        "--serial", action="store_true", help="read through the card's console, with no host link"
+    )
     reg.add_argument("--json", action="store_true", help="print JSON, with every field")
     reg.add_argument("--list", action=_List, nargs=0, help="print the register table and exit")
 
@@ -115,6 +125,15 @@ def _bar(device: str | None) -> Registers:
     from dshield.inspect.choice import one_card
 
     return Registers(Nodes.of(one_card(device)))
+
+
+@contextlib.contextmanager
+def _console_bar(port: str) -> Iterator[Registers]:
+    from dshield.device.bar import Registers
+    from dshield.device.console import Console, ConsoleNodes
+
+    with Console(port) as console:
+        yield Registers(ConsoleNodes(console))
 
 
 def _print_row(columns: str, *cells: object) -> None:
@@ -206,8 +225,18 @@ def _reg(arguments: argparse.Namespace) -> None:
         name = _number(arguments.name) if arguments.name[:1].isdigit() else arguments.name
     except argparse.ArgumentTypeError as error:
         raise UsageError(str(error), "`dshield reg --list` gives every offset.") from None
+    registers.find(name)
+    if arguments.serial:
+        with _console_bar(arguments.device) as bar:
+            _access(bar, name, arguments)
+    else:
+        _access(_bar(arguments.device), name, arguments)
+
+
+def _access(bar: Registers, name: str | int, arguments: argparse.Namespace) -> None:
+    from dshield import registers
+
     found, field = registers.find(name)
-    bar = _bar(arguments.device)
     if arguments.value is not None:
         bar[name] = arguments.value
     if arguments.json:
@@ -219,30 +248,69 @@ def _reg(arguments: argparse.Namespace) -> None:
         print(f"{bar[name]:#x}" if field else f"{bar[name]:#0{2 + 2 * found.size}x}")
 
 
-def _doctor(arguments: argparse.Namespace) -> int:
-    import dataclasses
+class _Report(NamedTuple):
+    card: str | None
+    findings: list[Finding]
+    links: dict[str, History]
 
+
+def _examine_host(device: str | None) -> tuple[list[_Report], object]:
     from dshield.inspect import diagnosis, evidence
     from dshield.inspect.choice import every_function
 
-    found = evidence.collect(every_function(arguments.device))
-    reports: dict[str | None, list[Finding]] = {
-        card.address: diagnosis.diagnose(found, card) for card in found.cards
-    } or {None: [diagnosis.diagnose_absence(found)]}
-    findings = [(address, each) for address, report in reports.items() for each in report]
+    found = evidence.collect(every_function(device))
+    reports = [
+        _Report(card.address, diagnosis.diagnose(found, card), card.links or {})
+        for card in found.cards
+    ]
+    return reports or [_Report(None, [diagnosis.diagnose_absence(found)], {})], asdict(found)
+
+
+def _examine_console(port: str) -> tuple[list[_Report], object]:
+    from dshield.device.console import Console
+    from dshield.device.diagnostics import LINKS
+    from dshield.inspect import diagnosis, training
+
+    with Console(port) as console:
+        links = {link: training.parse_console(console.ask(f"history {link}")) for link in LINKS}
+    evidence = {"links": {link: asdict(history) for link, history in links.items()}}
+    return [_Report(port, diagnosis.diagnose_links(links), links)], evidence
+
+
+def _doctor(arguments: argparse.Namespace) -> int:
+    if arguments.serial is None:
+        reports, evidence = _examine_host(arguments.device)
+    elif arguments.device is None:
+        reports, evidence = _examine_console(arguments.serial)
+    else:
+        raise UsageError("DEVICE and --serial each name a card", "Leave one of them out.")
+    findings = [(report.card, each) for report in reports for each in report.findings]
     if arguments.json:
         listed = [{"card": address} | finding._asdict() for address, finding in findings]
-        print_json({"findings": listed, "evidence": dataclasses.asdict(found)})
+        print_json({"findings": listed, "evidence": evidence})
     else:
-        for address, report in reports.items():
-            _print_findings(address, report)
+        for report in reports:
+            _print_findings(report.card, report.findings)
+            _print_histories(report, whole=arguments.history)
     errors = {finding.check for _, finding in findings if finding.severity == "error"}
     return 0 if not errors else 2 if errors == {"permission"} else 4
 
 
+def _print_histories(report: _Report, *, whole: bool) -> None:
+    """Unasked, only the end of the history of a link that is in trouble."""
+    from dshield.inspect.training import NAMES
+
+    troubles = [finding.check for finding in report.findings if finding.severity != "ok"]
+    for link, history in report.links.items():
+        if whole or any(check.startswith((f"{link}-link", f"no-{link}")) for check in troubles):
+            print(f"  the last states of {NAMES[link]}, at {history.now:.3f} s after power-on:")
+            for change in history.changes[0 if whole else -_SHOWN_CHANGES :]:
+                print(f"    {printable(str(change))}")
+
+
 def _print_findings(address: str | None, findings: list[Finding]) -> None:
     if address:
-        print(f"card at {address}")
+        print(f"card at {printable(address)}")
     for finding in findings:
         print(f"  {finding.severity:<8} {printable(finding.cause)}")
         # A line each, so that a command can be copied whole.

@@ -43,6 +43,8 @@ class Opcode(IntEnum):
     OVERWRITE = 0xD0
     SYNC = 0xD4
     USE_LARGE_SECTORS = 0xD8
+    CHECK_PATTERN = 0xE1
+    DIAGNOSE = 0xE2
 
 
 class IoOpcode(IntEnum):

@@ -7,7 +7,10 @@ from typing import Literal, NamedTuple
 from dshield import registers
 from dshield.device import vendor
 from dshield.device.bar import ALL_ONES
-from dshield.inspect.evidence import PATIENCE_S, Evidence, Function, Link
+from dshield.device.diagnostics import History
+from dshield.inspect import training
+from dshield.inspect.evidence import Evidence, Function, Link
+from dshield.inspect.patience import PATIENCE_S
 
 FULL_LINK = Link(8.0, 4)
 _SAME_RELEASE = "Use tools and a bitstream of the same release, then run `dshield driver install`."
@@ -63,7 +66,8 @@ def diagnose_absence(evidence: Evidence) -> Finding:
         "error",
         "no card is on the PCI bus; an FPGA that is programmed after the host boots is missed",
         f"Try `echo 1 > /sys/bus/pci/rescan`; some hosts must see the card at boot. {_WARM_REBOOT} "
-        "If the host link's LED stays dark, try another slot. With no board, use `dshield sim`.",
+        "If the host link's LED stays dark, `dshield doctor --serial PORT` says why. "
+        "With no board, use `dshield sim`.",
     )
 
 
@@ -87,6 +91,23 @@ def diagnose(evidence: Evidence, card: Function) -> list[Finding]:
     return [*findings, *_module(evidence, card)]
 
 
+def diagnose_links(links: dict[str, History]) -> list[Finding]:
+    """Judge both links by their histories alone, as the console gives them."""
+    findings = []
+    for link, history in links.items():
+        if trouble := training.why_down(link, history):
+            findings.append(Finding(f"{link}-link-down", "error", *trouble))
+        else:
+            findings.append(Finding(f"{link}-link", "ok", f"{training.NAMES[link]} is up"))
+            findings += _retraining(link, links)
+    return findings
+
+
+def _retraining(link: str, links: dict[str, History] | None) -> Iterator[Finding]:
+    if links and (trouble := training.instability(link, links[link])):
+        yield Finding(f"{link}-link-retrains", "warning", *trouble)
+
+
 def _kernel_log(card: Function) -> Iterator[Finding]:
     if faults := [line for line in card.kernel_log if _IOMMU_FAULT.search(line)]:
         yield Finding(
@@ -97,10 +118,10 @@ def _kernel_log(card: Function) -> Iterator[Finding]:
             "report it with `dshield doctor --json`. Leave the IOMMU on.",
         )
     if polled := [line for line in card.kernel_log if "completion polled" in line]:
-        yield _lost_interrupts("warning", f"Linux had to poll for a completion: {polled[-1]}")
+        yield lost_interrupts("warning", f"Linux had to poll for a completion: {polled[-1]}")
 
 
-def _lost_interrupts(severity: Literal["warning", "error"], sign: str) -> Finding:
+def lost_interrupts(severity: Literal["warning", "error"], sign: str) -> Finding:
     return Finding(
         "lost-interrupts",
         severity,
@@ -169,6 +190,7 @@ def _host_link(card: Function) -> Iterator[Finding]:
         yield Finding("host-link", "warning", f"the host link is {slow}, not {FULL_LINK}", step)
     elif seen:
         yield Finding("host-link", "ok", f"the host link is {seen[0]}")
+    yield from _retraining("host", card.links)
     if card.link_errors:
         cause = f"the host link has had {card.link_errors} errors"
         yield Finding("link-errors", "warning", cause, "Reseat the card, and use no riser.")
@@ -226,7 +248,7 @@ def _firmware(card: Function) -> Iterator[Finding]:
             cause = "the firmware speaks another version of the vendor commands than these tools"
             yield Finding("version-mismatch", "error", cause, _SAME_RELEASE)
         case "unheard":
-            yield _lost_interrupts("error", "the card completed a command, and Linux did not hear")
+            yield lost_interrupts("error", "the card completed a command, and Linux did not hear")
         case "timeout":
             cause = f"the card did not answer a command in {PATIENCE_S} s"
             step = "If it is unlocking, wait. Else see the UART, and `dmesg` in a minute."
@@ -240,6 +262,17 @@ def _firmware(card: Function) -> Iterator[Finding]:
         yield Finding("self-test", "error", cause, step)
 
 
+def no_ssd(card: Function) -> Finding:
+    """Explain a card that has given up on its SSD."""
+    step = str((card.status or {}).get("failed_step") or "link")
+    cause = f"the card has no SSD: its start-up failed at the step `{step}`"
+    advice = _SSD_STEPS.get(step, "See the UART.")
+    if card.links and (trouble := training.why_down("ssd", card.links["ssd"])):
+        cause = f"{cause}; {trouble.cause}"
+        advice = f"{trouble.next_step} Prove the parts with the FMC maker's own image."
+    return Finding("no-ssd", "error", cause, advice)
+
+
 def _ssd(card: Function) -> Iterator[Finding]:
     if card.status is None:
         return
@@ -248,9 +281,7 @@ def _ssd(card: Function) -> Iterator[Finding]:
         yield Finding("ssd-starting", "error", "the SSD is still starting", step)
         return
     if card.status["state"] == "no-ssd":
-        step = str(card.status["failed_step"] or "link")
-        cause = f"the card has no SSD: its start-up failed at the step `{step}`"
-        yield Finding("no-ssd", "error", cause, _SSD_STEPS.get(step, "See the UART."))
+        yield no_ssd(card)
         return
     link = _bridge_link(card, "ssd_link")
     if link and _falls_short(link):
@@ -258,6 +289,7 @@ def _ssd(card: Function) -> Iterator[Finding]:
         yield Finding("ssd-link", "warning", f"the SSD link is {link}, not {FULL_LINK}", step)
     else:
         yield Finding("ssd-link", "ok", f"the SSD is {card.status['ssd_model']}, at {link}")
+    yield from _retraining("ssd", card.links)
     if _has_flag(card, vendor.Flag.SSD_WANTS_MEMORY):
         cause = (
             "the SSD has no DRAM and the card lends it none, so it reads its map from flash: "

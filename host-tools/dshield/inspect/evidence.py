@@ -5,7 +5,6 @@ import functools
 import mmap
 import os
 import re
-import select
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,13 +12,14 @@ from pathlib import Path
 from dshield import registers
 from dshield.device import nvme, vendor
 from dshield.device.bar import Registers
+from dshield.device.diagnostics import Diagnostics, History, parse_histories
 from dshield.device.nodes import Nodes, module_name
 from dshield.errors import AccessError, DShieldError
+from dshield.inspect.patience import patiently
 from dshield.version import VERSION
 
 XILINX = "0x10ee"
 BARS = (0, 2, registers.BAR)
-PATIENCE_S = 10
 KERNEL_LOG = Path("/dev/kmsg")
 _LOG_LINES = 200
 _MEMORY_ENABLE = 1 << 1
@@ -64,6 +64,7 @@ class Function:
     registers: dict[str, int] | None = None
     counters: dict[str, int] | None = None
     status: dict[str, object] | None = None
+    links: dict[str, History] | None = None
     # Why there is no status: "permission", "version", "timeout", "unheard" or "error".
     status_failure: str | None = None
 
@@ -202,7 +203,9 @@ def _counters(card: Function) -> dict[str, int] | None:
 def _ask_status(card: Function, controller: nvme.Controller) -> None:
     try:
         with contextlib.closing(nvme.AdminQueue(controller)) as queue:
-            reply = _patiently(queue)
+            reply = patiently(lambda: _status_and_counters(queue))
+            if reply and (histories := patiently(Diagnostics(queue).histories)):
+                card.links = parse_histories(histories)
     except DShieldError as error:
         card.status_failure = "permission" if isinstance(error, AccessError) else "error"
         return
@@ -216,30 +219,10 @@ def _ask_status(card: Function, controller: nvme.Controller) -> None:
         _take_status(card, reply)
 
 
-def _patiently(queue: nvme.AdminQueue) -> bytes | None:
-    """Return the status and the counters, or None if they take too long.
-
-    A child asks, because nothing interrupts an admin command, and a short timeout would make
-    Linux reset a card that is only busy.
-    """
-    reader, writer = os.pipe()
-    child = os.fork()
-    if child == 0:
-        try:
-            for stream in range(3):
-                os.close(stream)
-            ask = functools.partial(queue.command, timeout_s=vendor.LONG_TIMEOUT_S)
-            status = ask(vendor.Opcode.STATUS, receive=vendor.STATUS_SIZE)
-            counters = ask(vendor.Opcode.COUNTERS, receive=vendor.COUNTERS_SIZE)
-            os.write(writer, status + counters)
-        finally:
-            os._exit(0)
-    os.close(writer)
-    with os.fdopen(reader, "rb") as pipe:
-        if not select.select([pipe], [], [], PATIENCE_S)[0]:
-            return None
-        os.waitpid(child, 0)
-        return pipe.read()
+def _status_and_counters(queue: nvme.AdminQueue) -> bytes:
+    ask = functools.partial(queue.command, timeout_s=vendor.LONG_TIMEOUT_S)
+    status = ask(vendor.Opcode.STATUS, receive=vendor.STATUS_SIZE)
+    return status + ask(vendor.Opcode.COUNTERS, receive=vendor.COUNTERS_SIZE)
 
 
 def _take_status(card: Function, reply: bytes) -> None:

@@ -13,6 +13,10 @@ set bridges {
     ssd {cell u_ssd/g_root_port.u_xdma block X0Y1 channels {X0Y14 X0Y13 X0Y15 X0Y12}}
 }
 
+proc lanes_of {side} {
+    return [string index [dict get $::links $side] end]
+}
+
 proc board_create_ip {side} {
     if {$side eq "dram"} {
         create_ip -vendor xilinx.com -library ip -name ddr4 -module_name ddr4_controller -dir .
@@ -25,7 +29,8 @@ proc board_create_ip {side} {
     # Some versions put the block's type before its place.
     regexp {^(.*_)?} [get_property CONFIG.pcie_blk_locn $ip] prefix
     set block $prefix[dict get $::bridges $side block]
-    set properties [concat $::either_bridge [set ::$name] [list pcie_blk_locn $block]]
+    set properties [concat $::bridge_mode [dict get $::link_properties [dict get $::links $side]] \
+        $::either_bridge [set ::$name] [list pcie_blk_locn $block]]
     configure_ip $ip $properties [concat $::either_bridge_optional [set ::${name}_optional]]
     return $ip
 }
@@ -45,6 +50,7 @@ proc board_constrain {side} {
     # The IP fixes its lanes in an order of its own, which the pins must override.
     set channels "REF_NAME == GTHE4_CHANNEL && NAME =~ $cell/*"
     set_property LOC {} [must [get_cells -hierarchical -filter $channels] "the channels of $cell"]
+    set lanes [lanes_of $side]
     source [file join $::board_dir ${side}_pins.xdc]
     set_false_path -through [must [get_pins $cell/sys_rst_n] "the reset of $cell"]
 }
@@ -56,6 +62,7 @@ proc board_check_placement {side} {
     set filter "REF_NAME == PCIE40E4 && NAME =~ $cell/*"
     expect_site "the $side's PCIe block" [get_cells -hierarchical -filter $filter] PCIE40E4_$block
     foreach lane {0 1 2 3} channel $channels {
+        if {$lane == [lanes_of $side]} break
         set nets [get_nets -segments -of_objects [get_ports "${side}_rx_p\[$lane\]"]]
         set found [get_cells -filter {REF_NAME == GTHE4_CHANNEL} -of_objects $nets]
         expect_site "the $side's lane $lane" $found GTHE4_CHANNEL_$channel

@@ -1,13 +1,18 @@
 # The properties of the two XDMA bridges. docs/board-build.md names the sources.
 # The card works whatever becomes of those listed as optional. Some cost speed, and some are only
 # the means to a property that is checked.
-set either_bridge {
+set bridge_mode {
     functional_mode AXI_Bridge
     mode_selection Advanced
-    pl_link_cap_max_link_width X4
-    pl_link_cap_max_link_speed 8.0_GT/s
+}
+# The bus stays 128 bits wide, so half the link's rate is half the clock.
+set link_properties {
+    gen3x4 {pl_link_cap_max_link_width X4 pl_link_cap_max_link_speed 8.0_GT/s axisten_freq 250}
+    gen2x4 {pl_link_cap_max_link_width X4 pl_link_cap_max_link_speed 5.0_GT/s axisten_freq 125}
+    gen3x2 {pl_link_cap_max_link_width X2 pl_link_cap_max_link_speed 8.0_GT/s axisten_freq 125}
+}
+set either_bridge {
     axi_data_width 128_bit
-    axisten_freq 250
     axi_addr_width 49
     axi_id_width 4
     s_axi_id_width 4

@@ -12,12 +12,15 @@ set_property PACKAGE_PIN U1 [get_ports {ssd_rx_n[1]}]
 set_property PACKAGE_PIN T4 [get_ports {ssd_tx_p[1]}]
 set_property PACKAGE_PIN T3 [get_ports {ssd_tx_n[1]}]
 
-set_property PACKAGE_PIN P4 [get_ports {ssd_rx_p[2]}]
-set_property PACKAGE_PIN P3 [get_ports {ssd_rx_n[2]}]
-set_property PACKAGE_PIN N6 [get_ports {ssd_tx_p[2]}]
-set_property PACKAGE_PIN N5 [get_ports {ssd_tx_n[2]}]
+# board.tcl sources this file as Tcl, and sets `lanes`.
+if {$lanes == 4} {
+    set_property PACKAGE_PIN P4 [get_ports {ssd_rx_p[2]}]
+    set_property PACKAGE_PIN P3 [get_ports {ssd_rx_n[2]}]
+    set_property PACKAGE_PIN N6 [get_ports {ssd_tx_p[2]}]
+    set_property PACKAGE_PIN N5 [get_ports {ssd_tx_n[2]}]
 
-set_property PACKAGE_PIN V4 [get_ports {ssd_rx_p[3]}]
-set_property PACKAGE_PIN V3 [get_ports {ssd_rx_n[3]}]
-set_property PACKAGE_PIN U6 [get_ports {ssd_tx_p[3]}]
-set_property PACKAGE_PIN U5 [get_ports {ssd_tx_n[3]}]
+    set_property PACKAGE_PIN V4 [get_ports {ssd_rx_p[3]}]
+    set_property PACKAGE_PIN V3 [get_ports {ssd_rx_n[3]}]
+    set_property PACKAGE_PIN U6 [get_ports {ssd_tx_p[3]}]
+    set_property PACKAGE_PIN U5 [get_ports {ssd_tx_n[3]}]
+}

@@ -2,7 +2,7 @@
 .sys_clk        (sys_clk),
 .sys_clk_gt     (sys_clk_gt),
 .sys_rst_n      (rst_ni),
-.cfg_ltssm_state(),
+.cfg_ltssm_state(ltssm_o),
 .user_lnk_up    (bus_o.link_up),
 .pci_exp_txp    (tx_p),
 .pci_exp_txn    (tx_n),

@@ -2,21 +2,23 @@
 module zcu106_bridge
   import ds_shell_pkg::*;
 #(
-    parameter bit RootPort = 1'b0
+    parameter bit RootPort = 1'b0,
+    parameter int Lanes    = 4
 ) (
-    input  logic               refclk_p,
-    input  logic               refclk_n,
-    input  logic         [3:0] rx_p,
-    input  logic         [3:0] rx_n,
-    output logic         [3:0] tx_p,
-    output logic         [3:0] tx_n,
-    input  logic               rst_ni,
-    output logic               clk_o,
-    output logic               rst_no,
-    input  to_bridge_t         bus_i,
-    output from_bridge_t       bus_o,
-    input  logic         [7:0] irq_i,
-    output logic         [7:0] irq_ack_o
+    input  logic                     refclk_p,
+    input  logic                     refclk_n,
+    input  logic         [Lanes-1:0] rx_p,
+    input  logic         [Lanes-1:0] rx_n,
+    output logic         [Lanes-1:0] tx_p,
+    output logic         [Lanes-1:0] tx_n,
+    input  logic                     rst_ni,
+    output logic                     clk_o,
+    output logic                     rst_no,
+    output logic         [      5:0] ltssm_o,
+    input  to_bridge_t               bus_i,
+    output from_bridge_t             bus_o,
+    input  logic         [      7:0] irq_i,
+    output logic         [      7:0] irq_ack_o
 );
   localparam logic [1:0] Incrementing = 2'b01;
 

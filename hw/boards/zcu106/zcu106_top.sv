@@ -1,6 +1,8 @@
 // Job: the ZCU106's pins, joined to the shell.
 // DS_HOST builds the endpoint, DS_SSD the root port and DS_DRAM the DDR4 controller. One that is
 // left out stays in reset.
+`include "lanes.svh"
+
 module zcu106_top
   import ds_shell_pkg::*;
 #(
@@ -10,18 +12,18 @@ module zcu106_top
     input  logic       host_refclk_p,
     input  logic       host_refclk_n,
     input  logic       host_perst_n,
-    input  logic [3:0] host_rx_p,
-    input  logic [3:0] host_rx_n,
-    output logic [3:0] host_tx_p,
-    output logic [3:0] host_tx_n,
+    input  logic [`DS_HOST_LANES-1:0] host_rx_p,
+    input  logic [`DS_HOST_LANES-1:0] host_rx_n,
+    output logic [`DS_HOST_LANES-1:0] host_tx_p,
+    output logic [`DS_HOST_LANES-1:0] host_tx_n,
 `endif
 `ifdef DS_SSD
     input  logic       ssd_refclk_p,
     input  logic       ssd_refclk_n,
-    input  logic [3:0] ssd_rx_p,
-    input  logic [3:0] ssd_rx_n,
-    output logic [3:0] ssd_tx_p,
-    output logic [3:0] ssd_tx_n,
+    input  logic [`DS_SSD_LANES-1:0] ssd_rx_p,
+    input  logic [`DS_SSD_LANES-1:0] ssd_rx_n,
+    output logic [`DS_SSD_LANES-1:0] ssd_tx_p,
+    output logic [`DS_SSD_LANES-1:0] ssd_tx_n,
 `endif
 `ifdef DS_DRAM
     input  logic        dram_clk_p,
@@ -45,6 +47,7 @@ module zcu106_top
     output logic       second_slot_off,
     input  logic       clk_125_p,
     input  logic       clk_125_n,
+    input  logic       uart_rx,
     output logic       uart_tx,
     output logic [7:0] led
 );
@@ -55,9 +58,10 @@ module zcu106_top
   logic [63:0] serial;
   logic [47:0] now;
   logic [31:0] noise;
-  logic [7:0] irq, irq_ack, console_data, core_leds;
+  logic [7:0] irq, irq_ack, console_data, typed, core_leds;
+  logic [5:0] host_ltssm, ssd_ltssm;
   logic [1:0] ticking;
-  logic board_clk, core_clk, host_clk, ssd_clk, locked, serial_ready, powered, perst_n;
+  logic board_clk, core_clk, host_clk, ssd_clk, locked, serial_ready, powered, perst_n, typed_valid;
   logic host_rst_n, ssd_rst_n, console_valid, console_ready, dram_clk, dram_rst_n, dram_ready;
 
   zcu106_clocks #(
@@ -98,6 +102,15 @@ module zcu106_top
       .data_i (console_data),
       .tx_o   (uart_tx)
   );
+  ds_uart_receiver #(
+      .Mhz(CoreMhz)
+  ) u_receiver (
+      .clk_i  (core_clk),
+      .rst_ni (powered),
+      .rx_i   (uart_rx),
+      .valid_o(typed_valid),
+      .data_o (typed)
+  );
   ds_shell u_shell (
       .clk_i(core_clk),
       .rst_ni(serial_ready && perst_n),
@@ -110,16 +123,20 @@ module zcu106_top
       .console_valid_o(console_valid),
       .console_data_o(console_data),
       .console_ready_i(console_ready),
+      .typed_valid_i(typed_valid),
+      .typed_i(typed),
       .leds_o(core_leds),
       .host_clk_i(host_clk),
       .host_rst_ni(host_rst_n),
       .host_flr_i(1'b0),  // The bridge is built without FLR. A hot reset takes the link down.
+      .host_ltssm_i(host_ltssm),
       .host_i(from_host),
       .host_o(to_host),
       .host_irq_o(irq),
       .host_irq_ack_i(irq_ack),
       .ssd_clk_i(ssd_clk),
       .ssd_rst_ni(ssd_rst_n),
+      .ssd_ltssm_i(ssd_ltssm),
       .ssd_i(from_ssd),
       .ssd_o(to_ssd),
       .dram_clk_i(dram_clk),
@@ -137,7 +154,8 @@ module zcu106_top
   assign perst_n = host_perst_n;
 
   zcu106_bridge #(
-      .RootPort(1'b0)
+      .RootPort(1'b0),
+      .Lanes(`DS_HOST_LANES)
   ) u_host (
       .refclk_p (host_refclk_p),
       .refclk_n (host_refclk_n),
@@ -148,6 +166,7 @@ module zcu106_top
       .rst_ni   (host_perst_n),
       .clk_o    (host_clk),
       .rst_no   (host_rst_n),
+      .ltssm_o  (host_ltssm),
       .bus_i    (to_host),
       .bus_o    (from_host),
       .irq_i    (irq),
@@ -156,6 +175,7 @@ module zcu106_top
 `else
   logic unused_host;
   assign unused_host = ^{to_host, irq};
+  assign host_ltssm = '0;
   assign {perst_n, host_clk, host_rst_n, from_host, irq_ack} = {
     1'b1, core_clk, 1'b0, from_bridge_t'(0), 8'd0
   };
@@ -165,7 +185,8 @@ module zcu106_top
   // Firmware resets the root port along with the SSD, since nothing else frees it after a
   // configuration access that lost its link.
   zcu106_bridge #(
-      .RootPort(1'b1)
+      .RootPort(1'b1),
+      .Lanes(`DS_SSD_LANES)
   ) u_ssd (
       .refclk_p (ssd_refclk_p),
       .refclk_n (ssd_refclk_n),
@@ -176,6 +197,7 @@ module zcu106_top
       .rst_ni   (!ssd_perst),
       .clk_o    (ssd_clk),
       .rst_no   (ssd_rst_n),
+      .ltssm_o  (ssd_ltssm),
       .bus_i    (to_ssd),
       .bus_o    (from_ssd),
       .irq_i    ('0),
@@ -184,6 +206,7 @@ module zcu106_top
 `else
   logic unused_ssd;
   assign unused_ssd = ^to_ssd;
+  assign ssd_ltssm = '0;
   assign {ssd_clk, ssd_rst_n, from_ssd} = {core_clk, 1'b0, from_bridge_t'(0)};
 `endif
 

@@ -80,6 +80,8 @@ enum {
   VENDOR_OVERWRITE = 0xD0,
   VENDOR_SYNC = 0xD4,
   VENDOR_LARGE_SECTORS = 0xD8,
+  VENDOR_CHECK_PATTERN = 0xE1,
+  VENDOR_DIAGNOSE = 0xE2,
 };
 // I/O commands, which the hardware executes while secure memory is open.
 enum { VENDOR_LOAD = 0x80, VENDOR_STORE = 0x84 };

@@ -33,3 +33,8 @@ __attribute__((noinline)) bool same_words(const void* a, const void* b, size_t c
   }
   return difference == 0;
 }
+
+bool same_text(const char* a, const char* b) {
+  for (; *a && *a == *b; a++) b++;
+  return *a == *b;
+}

@@ -24,3 +24,4 @@ void copy_words(volatile void* to, const volatile void* from, size_t count);
 void fill_words(volatile void* to, uint32_t value, size_t count);
 // Takes the same time wherever the words differ.
 bool same_words(const void* a, const void* b, size_t count);
+bool same_text(const char* a, const char* b);

@@ -313,6 +313,8 @@ bool engine_loop_back(uint32_t position, uint32_t action, block_outcome_t expect
   REG(block_position[1]) = 0;
   REG(block) = PUT(BLOCK__KIND, KIND_DATA) | action | MASK(BLOCK__LOOPBACK) | MASK(BLOCK__GO);
   sleep_until(EVENT(BLOCK_IDLE), after(MILLISECONDS(1)));
+  // Beside I/O that has only been paused, the block may queue behind one that waits for the SSD.
+  if (mode & HOLDS) engine_await_operation(EVENT(BLOCK_IDLE), true);
   memory_barrier();
   return happened(EVENT(BLOCK_IDLE)) && GET(BLOCK__OUTCOME, REG(block)) == expected;
 }

@@ -22,12 +22,11 @@ static bool gives(uint32_t action, block_outcome_t expected) {
   return engine_loop_back(POSITION, action, expected);
 }
 
-static bool seals(void) {
-  entry_t entry;
+static bool seals(entry_t* entry) {
   fill_words(SCRATCH_PAGE, PLAINTEXT, PAGE_WORDS);
   if (!gives(MASK(BLOCK__SEAL), BLOCK_GOOD)) return false;
-  engine_read_entry(&entry);
-  return same_words(&entry, &KNOWN_ANSWER, WORDS_OF(entry));
+  engine_read_entry(entry);
+  return true;
 }
 
 static bool samples_are(uint32_t value) {
@@ -37,13 +36,13 @@ static bool samples_are(uint32_t value) {
   return true;
 }
 
-static bool opens_only_what_is_authentic(void) {
+static bool opens_only_what_is_authentic(const entry_t* entry) {
   for (size_t i = 0; i < PAGE_WORDS; i += SAMPLE_STRIDE) SCRATCH_PAGE[i] = 0;
-  entry_t wrong = KNOWN_ANSWER;
+  entry_t wrong = *entry;
   wrong.tag[3] ^= 1;
   engine_write_entry(&wrong);
   if (!gives(0, BLOCK_NOT_AUTHENTIC) || !samples_are(0)) return false;
-  engine_write_entry(&KNOWN_ANSWER);
+  engine_write_entry(entry);
   return gives(0, BLOCK_GOOD) && samples_are(PLAINTEXT);
 }
 
@@ -56,8 +55,18 @@ static bool memory_seals(void) {
 }
 
 bool self_test(void) {
-  bool passed = engine_start(KEY, KNOWN_ANSWER.nonce) && seals() &&
-                opens_only_what_is_authentic() && memory_seals();
+  entry_t entry;
+  bool passed = engine_start(KEY, KNOWN_ANSWER.nonce) && seals(&entry) &&
+                same_words(&entry, &KNOWN_ANSWER, WORDS_OF(entry)) &&
+                opens_only_what_is_authentic(&entry) && memory_seals();
   engine_stop();
+  return passed;
+}
+
+bool self_test_running(void) {
+  entry_t entry;
+  uint32_t held = engine_hold(HOLD_READS | MASK(ENGINE__PAUSE_WRITES));
+  bool passed = seals(&entry) && opens_only_what_is_authentic(&entry);
+  engine_release(held);
   return passed;
 }

@@ -38,3 +38,8 @@ void doze(uint32_t events, deadline_t deadline) {
   uint32_t due = REG(events) & watched;
   if (due || expired(next_run)) run_duties(due);
 }
+
+void doze_for(uint32_t ticks) {
+  deadline_t deadline = after(ticks);
+  while (!expired(deadline)) doze(0, deadline);
+}

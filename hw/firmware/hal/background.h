@@ -16,6 +16,8 @@ void background_start(const duty_t* table);
 // Sleeps until one of `events`, the deadline or a duty, and does the duties that are due. It may
 // return early, and a duty may have frozen the engine or lost the SSD: call it in a loop.
 void doze(uint32_t events, deadline_t deadline);
+// Dozes for all of this time.
+void doze_for(uint32_t ticks);
 
 // Has the duties that go by the clock run again no later than this.
 void background_run_by(deadline_t time);

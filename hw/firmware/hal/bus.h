@@ -4,7 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { BUS_ENDPOINT, BUS_ROOT_PORT, BUS_SSD } bus_t;
+// BUS_PORT_ITSELF is the root port's own first 4 KiB, which answer with a clock but no link.
+typedef enum { BUS_ENDPOINT, BUS_ROOT_PORT, BUS_SSD, BUS_PORT_ITSELF } bus_t;
 
 #define BUS_NO_ANSWER 0xFFFFFFFFu
 

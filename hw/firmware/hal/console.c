@@ -10,8 +10,10 @@ static struct {
   uint8_t head, tail;
 } queue;
 
+uint32_t console_room(void) { return (uint8_t)(queue.head - queue.tail - 1); }
+
 static void put(char character) {
-  if ((uint8_t)(queue.tail + 1) != queue.head) queue.text[queue.tail++] = character;
+  if (console_room() != 0) queue.text[queue.tail++] = character;
 }
 
 void console_print(const char* text) {
@@ -24,6 +26,25 @@ void console_print(const char* text) {
 
 void console_print_hex(uint32_t value, unsigned digits) {
   while (digits--) put("0123456789abcdef"[value >> (4 * digits) & 15]);
+}
+
+void console_print_digits(uint64_t value, unsigned digits) {
+  char text[21] = {0};
+  char *end = &text[20], *digit = end;
+  for (; value != 0 || digit > end - digits; value /= 10) *--digit = (char)('0' + value % 10);
+  console_print(digit);
+}
+
+void console_print_decimal(uint64_t value) { console_print_digits(value, 1); }
+
+void console_print_padded(const char* field, size_t size) {
+  while (size != 0 && field[size - 1] == ' ') size--;
+  for (size_t i = 0; i < size; i++) put(field[i]);
+}
+
+void console_end_line(void) {
+  console_print("\n");
+  while (queue.head != queue.tail) doze(0, after(CHARACTER_TIME));
 }
 
 void console_print_link(const char* name, uint32_t link) {

@@ -50,12 +50,22 @@ static void end_commands(void) {
   engine_abort_io(false);
 }
 
+static bool reset_with_no_link;
+
+static bool has_link(void) { return REG(ssd_status) & MASK(SSD_STATUS__HOST_LINK_UP); }
+
+uint32_t controller_news(void) {
+  if (!reset_with_no_link || has_link()) return CONTROLLER_EVENTS;
+  return CONTROLLER_EVENTS & ~EVENT(HOST_STOPPED);
+}
+
 static void reset(void) {
   end_commands();
   // RULE 9: the key stays, and every write that the host saw complete reaches the SSD.
   volume_drain(false);
   table_memory_stop(false);
   clear_events(EVENT(HOST_STOPPED) | EVENT(BAD_DOORBELL));
+  reset_with_no_link = !has_link();
   csts_set(0);
   ssd_try_again();
 }

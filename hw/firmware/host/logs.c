@@ -50,6 +50,7 @@ static uint32_t build_effects(void) {
   uint32_t* effects = transfer_blank(PAGE_BYTES);
   for (size_t i = 0; i < COUNT_OF(ADMIN); i++) effects[ADMIN[i]] = SUPPORTED;
   effects[VENDOR_LARGE_SECTORS] = SUPPORTED;
+  effects[VENDOR_CHECK_PATTERN] = effects[VENDOR_DIAGNOSE] = SUPPORTED;
   effects[VENDOR_START] = effects[VENDOR_LOCK] = SUPPORTED | CHANGES_NAMESPACES;
   effects[IO + NVME_FLUSH] = effects[IO + NVME_READ] = SUPPORTED;
   effects[IO + NVME_WRITE] = effects[IO + NVME_WRITE_ZEROES] = effects[IO + NVME_DSM] =

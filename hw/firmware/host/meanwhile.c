@@ -3,6 +3,7 @@
 #include "engine/engine.h"
 #include "hal/background.h"
 #include "host/controller.h"
+#include "host/diagnose.h"
 #include "host/dispatch.h"
 #include "host/features.h"
 #include "host/hmb.h"
@@ -47,6 +48,7 @@ static bool is_quick(const request_t* request) {
     return hmb_feature_is_quick(&request->command);
   }
   if (!is_vendor(request)) return !is_slow(request);
+  if (diagnose_only_looks(&request->command)) return true;
   // In the middle of any other vendor command, Status would show a state that may never come to be.
   bool may_show = !in_hand || !is_vendor(in_hand) || in_hand->command.opcode == VENDOR_RECOVER;
   return opcode == VENDOR_COUNTERS || (opcode == VENDOR_STATUS && may_show);

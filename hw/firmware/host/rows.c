@@ -5,6 +5,7 @@
 #include "hal/background.h"
 #include "hal/hardware.h"
 #include "host/csts.h"
+#include "host/diagnose.h"
 #include "host/display.h"
 #include "host/error_log.h"
 #include "ssd/ssd.h"
@@ -93,7 +94,9 @@ void rows_collect(void) {
 
 bool rows_may_run(const request_t* request) {
   const nvme_command_t* command = &request->command;
-  if (!ssd_is_starting() || request->queue != ADMIN_QUEUE) return true;
+  if (!ssd_is_starting() || request->queue != ADMIN_QUEUE || diagnose_only_looks(command)) {
+    return true;
+  }
   bool needs_ssd =
       (command->opcode >= FIRST_VENDOR_OPCODE && command->opcode != VENDOR_COUNTERS) ||
       (command->opcode == NVME_GET_LOG_PAGE && (uint8_t)command->cdw10 == NVME_LOG_SMART);

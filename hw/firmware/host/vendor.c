@@ -2,6 +2,7 @@
 
 #include "engine/engine.h"
 #include "host/card_status.h"
+#include "host/diagnose.h"
 #include "host/error_log.h"
 #include "host/transfer.h"
 #include "ssd/commands.h"
@@ -115,6 +116,9 @@ status_t vendor_execute(const nvme_command_t* command) {
       return volume_lock();
     case VENDOR_STORED_RANGES:
       return send_stored_ranges(command);
+    case VENDOR_CHECK_PATTERN:
+    case VENDOR_DIAGNOSE:
+      return diagnose_execute(command);
     default:
       return STATUS_INVALID_OPCODE;
   }

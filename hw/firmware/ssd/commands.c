@@ -2,6 +2,7 @@
 
 #include "hal/background.h"
 #include "ssd/bad_blocks.h"
+#include "ssd/identity.h"
 #include "ssd/queues.h"
 #include "ssd/ssd.h"
 #include "ssd/supervisor.h"
@@ -50,6 +51,7 @@ static bool identify(uint32_t cns, uint32_t nsid, void* start, size_t words) {
       .opcode = NVME_IDENTIFY, .nsid = nsid, .prp1 = SSD_DATA_ADDRESS, .cdw10 = cns};
   if (persist(QUEUE_ADMIN, &command) != SSD_DONE) return false;
   copy_words(start, SSD_DATA_PAGE, words);
+  identity_keep(cns);
   return true;
 }
 

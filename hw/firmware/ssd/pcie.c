@@ -35,9 +35,14 @@ enum {
   CAPABILITY_EXPRESS = 0x10,
   EXPRESS_DEVICE_CAPABILITIES = 4,
   EXPRESS_DEVICE_CONTROL = 8,
+  EXPRESS_LINK_CONTROL = 0x10,
+  EXPRESS_LINK_CONTROL_2 = 0x30,
+  RETRAIN_LINK = 1 << 5,
   PAYLOAD_256 = 1 << 5,
   READ_REQUEST_512 = 2 << 12,
 };
+
+static uint32_t speed_limit;
 
 static uint32_t read(uint32_t address) { return bus_read(BUS_ROOT_PORT, address); }
 static bool write(uint32_t address, uint32_t value) {
@@ -60,9 +65,10 @@ bool pcie_find_device(void) {
 // The address of a function's PCI Express capability, or 0.
 static uint32_t find_express(uint32_t function) {
   enum { FIRST = 0x40, MOST = 48 };
-  uint32_t offset = read(function + CONFIG_CAPABILITIES) & 0xFC;
+  bus_t bus = function == PORT ? BUS_PORT_ITSELF : BUS_ROOT_PORT;
+  uint32_t offset = bus_read(bus, function + CONFIG_CAPABILITIES) & 0xFC;
   for (int seen = 0; seen < MOST && offset >= FIRST; seen++) {
-    uint32_t header = read(function + offset);
+    uint32_t header = bus_read(bus, function + offset);
     if (header == 0 || header == BUS_NO_ANSWER) break;
     if ((header & 0xFF) == CAPABILITY_EXPRESS) return function + offset;
     offset = header >> 8 & 0xFC;
@@ -103,4 +109,24 @@ ssd_step_t pcie_configure(uint32_t* bar_bytes) {
                  write_checked(DEVICE + CONFIG_COMMAND, command, COMMAND_MEMORY_AND_MASTER) &&
                  write_checked(BRIDGE_CONTROL, BRIDGE_ENABLE, BRIDGE_ENABLE);
   return enabled ? STEP_NONE : STEP_CONFIGURATION;
+}
+
+// Sets some bits of a control register, and leaves the status register beside it alone.
+static void change_port_control(uint32_t address, uint32_t mask, uint32_t value) {
+  uint32_t old = bus_read(BUS_PORT_ITSELF, address);
+  if (old != BUS_NO_ANSWER) bus_write(BUS_PORT_ITSELF, address, (old & 0xFFFF & ~mask) | value);
+}
+
+void pcie_apply_speed_limit(void) {
+  enum { TARGET_SPEED = 0xF };
+  uint32_t port = speed_limit ? find_express(PORT) : 0;
+  if (!port) return;
+  change_port_control(port + EXPRESS_LINK_CONTROL_2, TARGET_SPEED, speed_limit);
+  // A link that is down takes the target with its next try.
+  if (ssd_link_is_up()) change_port_control(port + EXPRESS_LINK_CONTROL, 0, RETRAIN_LINK);
+}
+
+void pcie_limit_speed(uint32_t generation) {
+  speed_limit = generation;
+  pcie_apply_speed_limit();
 }

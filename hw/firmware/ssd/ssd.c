@@ -11,15 +11,19 @@ deadline_t ssd_enter(ssd_phase_t phase) {
   return ssd.phase_start;
 }
 
-deadline_t ssd_fail(ssd_step_t step) {
+void ssd_print_failure(void) {
   static const char* const NAMES[] = {"",       "link",     "configuration", "BAR",
                                       "enable", "identify", "namespace",     "queues"};
+  console_print("SSD failed at step: ");
+  console_print(NAMES[ssd.failed_step]);
+  console_print("\n");
+}
+
+deadline_t ssd_fail(ssd_step_t step) {
   REG(ssd) = 0;
   REG(shown_ssd_link) = bus_link_status(BUS_ROOT_PORT);
   ssd.failed_step = step;
-  console_print("SSD failed at step: ");
-  console_print(NAMES[step]);
-  console_print("\n");
+  ssd_print_failure();
   return ssd_enter(step == STEP_LINK || ssd.link_bounced ? SSD_ABSENT : SSD_UNUSABLE) +
          LINK_POLL_TIME;
 }

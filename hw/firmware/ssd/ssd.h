@@ -64,5 +64,7 @@ static inline bool ssd_link_is_up(void) { return REG(ssd_status) & MASK(SSD_STAT
 deadline_t ssd_enter(ssd_phase_t phase);
 // Ends start-up, and returns when to look for an SSD again.
 deadline_t ssd_fail(ssd_step_t step);
+// Names the step that failed, on the console.
+void ssd_print_failure(void);
 // Cuts the SSD off. Requests from the data path stay open, for the supervisor to fail.
 void ssd_give_up(void);

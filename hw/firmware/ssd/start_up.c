@@ -61,9 +61,12 @@ deadline_t ssd_advance(void) {
       if (!expired(ssd.phase_start + PERST_TIME)) return ssd.phase_start + PERST_TIME;
       REG(ssd) = 0;
       return ssd_enter(SSD_TRAINING) + PERST_TIME;
-    case SSD_TRAINING:
-      if (!ssd_link_is_up()) return keep_waiting(TRAINING_TIME, STEP_LINK);
+    case SSD_TRAINING: {
+      bool trained = ssd_link_is_up();
+      pcie_apply_speed_limit();
+      if (!trained) return keep_waiting(TRAINING_TIME, STEP_LINK);
       return ssd_enter(SSD_SETTLING) + SETTLING_TIME;
+    }
     case SSD_SETTLING: {
       if (!expired(ssd.phase_start + SETTLING_TIME)) return ssd.phase_start + SETTLING_TIME;
       // A device that is not ready yet asks for configuration requests to be sent again.

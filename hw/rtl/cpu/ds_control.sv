@@ -194,6 +194,7 @@ module ds_control
     in.events.ssd_wrote.hwset = ssd_i.wrote;
     in.events.queue_spoiled.hwset = engine_i.queue_spoiled;
     in.events.read_mirror.hwset = tree.from_mirror.valid;
+    in.events.typed.hwset = board_i.typed;
     in.events.hmb_lost.hwset = regs.engine.hmb_in_use.value &&
         (board_i.function_reset || !board_i.host_link_up || tree.hmb_failed || regs.hmb_map.lose.value);
     {in.events.replay_applied.next, in.events.log_synced.next} = events[27:26];
@@ -293,6 +294,7 @@ module ds_control
     wake_o       <= (events & regs.wake_mask.value.value[27:0]) != '0 || !since_wake_at[31];
     entropy_q    <= {entropy_q[30:0], entropy_q[31] ^ entropy_q[21]} ^ board_i.entropy;
     ssd_was_up_q <= board_i.ssd_link_up;
+    if (regs.events.typed.value && regs.wake_mask.value.value[31]) wake_o <= 1'b1;
     if (busy_i || !rst_ni) quiet_q <= '0;
     else if (!events[15]) quiet_q <= quiet_q + 1'b1;
 

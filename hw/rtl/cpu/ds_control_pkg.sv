@@ -74,6 +74,7 @@ package ds_control_pkg;
     logic        ssd_link_up;
     logic        dram_ready;
     logic        function_reset;
+    logic        typed;
   } board_t;
 
   typedef struct packed {

@@ -1,5 +1,6 @@
 // Job: the RISC-V core, its RAM, and its way to everything else. Bits 30:28 of an address choose:
 // 0 RAM, 1 control registers, 2 sleep, 3 scratch page, 4 shared RAM, 5 commands, 6 counters.
+// The diagnostics registers lie 4 KiB into the control registers' area.
 // Latency: RAM answers at once, and the rest within six cycles. A load from sleep waits for wake_i.
 module ds_cpu
   import ds_axi_pkg::beat_t;
@@ -15,6 +16,8 @@ module ds_cpu
     input  logic          rst_ni,
     output word_access_t  control_o,
     input  word_t         control_word_i,
+    output word_access_t  diagnostics_o,
+    input  word_t         diagnostics_word_i,
     input  logic          wake_i,
     output logic          asleep_o,
     output logic          halted_o,
@@ -52,11 +55,12 @@ module ds_cpu
   assign asleep_o = valid && area_q == Sleep && !wake_i;
   assign counter_read_o = '{valid: area_q == Counters, addr: counter_addr_q};
   assign control_o = '{
-          valid: starting_q && area_q == Control,
+          valid: starting_q && area_q == Control && !addr[12],
           write: writes,
           addr: addr,
           data: write_data
       };
+  assign diagnostics_o = {starting_q && area_q == Control && addr[12], writes, addr, write_data};
   assign scratch.write = {scratch_writes_q, page_write_q[$bits(ram_write_t)-2:0]};
   assign shared_req_o.write = page_write_q;
   assign scratch.read = '{valid: starting_q && !writes && area_q == Scratch, addr: addr[23:4]};
@@ -164,7 +168,7 @@ module ds_cpu
     else if (valid) begin
       if (waited_q != '1) waited_q <= waited_q + 1'b1;
       unique case (area_q)
-        Control: {answered_q, word_q} <= control_word_i;
+        Control: {answered_q, word_q} <= addr[12] ? diagnostics_word_i : control_word_i;
         Sleep: {answered_q, word_q} <= {wake_i, 32'd0};
         Scratch: {answered_q, word_q} <= {scratch_data.valid, word_of(scratch_data.data)};
         Shared: {answered_q, word_q} <= {shared_data_i.valid, word_of(shared_data_i.data)};

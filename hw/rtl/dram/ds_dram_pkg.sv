@@ -6,6 +6,7 @@ package ds_dram_pkg;
   localparam dram_page_t FirstWindowPage = 17'h00000;
   localparam dram_page_t FirstCounterPage = 17'h10000;
   localparam dram_page_t FirstQueuePage = 17'h11000;
+  // The last 256 pages are the self-test's, which may fill them at any time.
 
   localparam int BurstBeats = 16;
   // A reader keeps this many beats in flight, which covers half a microsecond.
@@ -50,4 +51,18 @@ package ds_dram_pkg;
     logic [DramWriters-1:0] write_room;    // For this cycle's beat, and a few more.
     logic [DramWriters-1:0] page_written;  // From now on, a read sees it.
   } dram_answers_t;
+
+  // One more reader and writer, after the engine's: the DRAM test.
+  typedef struct packed {
+    dram_read_t  read;
+    dram_write_t write;
+  } dram_lane_req_t;
+
+  typedef struct packed {
+    logic              read_ready;
+    logic              read_valid;
+    ds_axi_pkg::beat_t data;
+    logic              write_room;
+    logic              page_written;
+  } dram_lane_rsp_t;
 endpackage

@@ -3,16 +3,18 @@
 // Backpressure: readers are served lowest first. Each asks only for what it has room for.
 module ds_dram_reads
   import ds_dram_pkg::*;
-(
-    input  logic                                   clk_i,
-    input  logic                                   rst_ni,
-    input  dram_read_t           [DramReaders-1:0] read_i,
-    output logic                 [DramReaders-1:0] ready_o,
-    output logic                 [DramReaders-1:0] valid_o,
-    output ds_axi_pkg::beat_t                      data_o,
-    output logic                                   ar_valid_o,
-    output ds_axi_pkg::address_t                   ar_o,
-    input  ds_axi_pkg::rsp_t                       rsp_i
+#(
+    parameter int Readers = 2
+) (
+    input  logic                               clk_i,
+    input  logic                               rst_ni,
+    input  dram_read_t           [Readers-1:0] read_i,
+    output logic                 [Readers-1:0] ready_o,
+    output logic                 [Readers-1:0] valid_o,
+    output ds_axi_pkg::beat_t                  data_o,
+    output logic                               ar_valid_o,
+    output ds_axi_pkg::address_t               ar_o,
+    input  ds_axi_pkg::rsp_t                   rsp_i
 );
   typedef struct packed {
     logic       valid;
@@ -21,10 +23,10 @@ module ds_dram_reads
     logic [3:0] length;
   } burst_t;
 
-  burst_t bursts[DramReaders];
-  logic [DramReaders-1:0] taking;
+  burst_t bursts[Readers];
+  logic [Readers-1:0] taking;
 
-  for (genvar r = 0; r < DramReaders; r++) begin : g_reader
+  for (genvar r = 0; r < Readers; r++) begin : g_reader
     dram_read_t next_q;
     burst_t open_q;
     logic [3:0] after_q;
@@ -61,7 +63,7 @@ module ds_dram_reads
 
   always_comb begin
     automatic logic untaken = !ar_valid_o;
-    for (int r = 0; r < DramReaders; r++) begin
+    for (int r = 0; r < Readers; r++) begin
       taking[r] = untaken;
       untaken &= !bursts[r].valid;
     end
@@ -69,7 +71,7 @@ module ds_dram_reads
 
   always_ff @(posedge clk_i) begin
     if (rsp_i.ar_ready) ar_valid_o <= 1'b0;
-    for (int r = 0; r < DramReaders; r++) begin
+    for (int r = 0; r < Readers; r++) begin
       if (taking[r] && bursts[r].valid) begin
         ar_valid_o <= 1'b1;
         ar_o <= '{
@@ -81,7 +83,7 @@ module ds_dram_reads
       end
     end
     // An error needs no path of its own: what came with it will not be authentic.
-    valid_o <= DramReaders'(rsp_i.r_valid) << rsp_i.r_id[1:0];
+    valid_o <= Readers'(rsp_i.r_valid) << rsp_i.r_id[$clog2(Readers)-1:0];
     if (rsp_i.r_valid) data_o <= rsp_i.r_data;
     if (!rst_ni) begin
       ar_valid_o <= 1'b0;

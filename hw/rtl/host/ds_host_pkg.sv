@@ -215,6 +215,18 @@ package ds_host_pkg;
     logic [31:0] trace_count;
   } table_rsp_t;
 
+  // Firmware's read of one register. Its offset is too short to name secure memory.
+  typedef struct packed {
+    logic        valid;  // Until it is answered.
+    logic        management;
+    logic [16:2] offset;
+  } peek_req_t;
+
+  typedef struct packed {
+    logic        valid;
+    logic [31:0] word;
+  } peek_rsp_t;
+
   // The `build` register of dshield.rdl.
   localparam logic [31:0] BuildWord = {
     1'(ds_params_pkg::Lab),

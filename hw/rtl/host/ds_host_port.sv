@@ -1,4 +1,4 @@
-// Job: decode the host's accesses to BAR0 and BAR4.
+// Job: decode the host's accesses to BAR0 and BAR4, and firmware's reads of their registers.
 // Latency: under ten cycles a beat, for every address outside the window of secure memory. What is
 // not mapped reads as zeros.
 // Backpressure: one beat at a time.
@@ -11,6 +11,8 @@ module ds_host_port
     input  logic             rst_ni,
     input  ds_axi_pkg::req_t req_i,
     output ds_axi_pkg::rsp_t rsp_o,
+    input  peek_req_t        peek_i,
+    output peek_rsp_t        peek_o,
     output word_access_t     access_o,
     output logic             nvme_o,  // Which block access_o is for.
     output logic             doorbell_o,
@@ -71,7 +73,7 @@ module ds_host_port
   logic [15:0] write_strb;
   logic [15:4] addr_q;
   logic [1:0] dword_q, wait_q;
-  logic write_valid, read_valid, read_narrow, narrow_q, answer_ready;
+  logic write_valid, read_valid, read_narrow, narrow_q, answer_ready, peeking_q;
 
   ds_axi_target u_target (
       .clk_i,
@@ -88,7 +90,7 @@ module ds_host_port
       .read_addr_o(read_addr),
       .read_narrow_o(read_narrow),
       .read_ready_i(state_q == Idle && !write_valid),
-      .answer_valid_i(state_q == Answering),
+      .answer_valid_i(state_q == Answering && !peeking_q),
       .answer_error_i(1'b0),
       .answer_data_i(beat_q),
       .answer_ready_o(answer_ready)
@@ -99,6 +101,8 @@ module ds_host_port
   assign management_o = access_o.valid && area_q == Management;
   assign loan_o       = access_o.valid && area_q == Loan;
   assign busy_o       = state_q != Idle;
+  assign peek_o.valid = state_q == Answering && peeking_q;
+  assign peek_o.word  = beat_q[32*peek_i.offset[3:2]+:32];
 
   always_ff @(posedge clk_i) begin
     access_o.valid <= 1'b0;
@@ -119,6 +123,12 @@ module ds_host_port
         state_q  <= in_window(read_addr) ? InWindow : Asking;
         {window_o.valid, window_o.write} <= {in_window(read_addr), 1'b0};
         {window_o.page, window_o.beat} <= read_addr[27:4];
+      end else if (peek_i.valid) begin
+        area_q <= area_of(ds_axi_pkg::addr_t'({peek_i.management, 12'd0, peek_i.offset, 2'b00}));
+        {addr_q, dword_q} <= peek_i.offset[15:2];
+        {narrow_q, peeking_q} <= '1;
+        beat_q <= '0;
+        state_q <= Asking;
       end
       InWindow:
       if (window_answer_i.valid) begin
@@ -157,10 +167,11 @@ module ds_host_port
         if (area_q == Tap) beat_q <= tap_i;
         if (wait_q == '0) state_q <= Answering;
       end
-      default: if (answer_ready) state_q <= Idle;
+      default: if (answer_ready || peeking_q) {state_q, peeking_q} <= {Idle, 1'b0};
     endcase
     if (!rst_ni) begin
       state_q        <= Idle;
+      peeking_q      <= 1'b0;
       access_o.valid <= 1'b0;
       window_o.valid <= 1'b0;
     end

@@ -16,16 +16,20 @@ module ds_shell
     output logic                console_valid_o,
     output logic         [ 7:0] console_data_o,
     input  logic                console_ready_i,
+    input  logic                typed_valid_i,
+    input  logic         [ 7:0] typed_i,
     output logic         [ 7:0] leds_o,
     input  logic                host_clk_i,
     input  logic                host_rst_ni,
     input  logic                host_flr_i,       // For at least 8 cycles.
+    input  logic         [ 5:0] host_ltssm_i,
     input  from_bridge_t        host_i,
     output to_bridge_t          host_o,
     output logic         [ 7:0] host_irq_o,
     input  logic         [ 7:0] host_irq_ack_i,
     input  logic                ssd_clk_i,
     input  logic                ssd_rst_ni,
+    input  logic         [ 5:0] ssd_ltssm_i,
     input  from_bridge_t        ssd_i,
     output to_bridge_t          ssd_o,
     input  logic                dram_clk_i,
@@ -42,6 +46,7 @@ module ds_shell
   logic [63:0] serial;
   logic [31:0] entropy;
   logic [7:0] irq, irq_ack;
+  logic [5:0] host_ltssm, ssd_ltssm;
   logic caught_n, released, flr, dram_ready;
   // These start in reset, or the CPU could write into its firmware before the first reset arrives.
   // verilator lint_off PROCASSINIT
@@ -105,6 +110,18 @@ module ds_shell
       .bridge_o(ssd_o),
       .bridge_gate_o()
   );
+  ds_ltssm_crossing u_host_ltssm (
+      .bridge_clk_i(host_clk_i),
+      .state_i(host_ltssm_i),
+      .clk_i,
+      .state_o(host_ltssm)
+  );
+  ds_ltssm_crossing u_ssd_ltssm (
+      .bridge_clk_i(ssd_clk_i),
+      .state_i(ssd_ltssm_i),
+      .clk_i,
+      .state_o(ssd_ltssm)
+  );
   ds_dram_crossing u_dram (
       .clk_i,
       .rst_ni (rst_nq),
@@ -150,6 +167,10 @@ module ds_shell
       .console_valid_o,
       .console_data_o,
       .console_ready_i,
+      .typed_valid_i,
+      .typed_i,
+      .ltssm_i({ssd_ltssm, host_ltssm}),
+      .ticking_i(ticking_o),
       .leds_o
   );
 endmodule

@@ -3,7 +3,9 @@
 #include <csignal>
 #include <random>
 
+#include "card/board_faults.h"
 #include "qemu/qemu_ssd.h"
+#include "vfio/console_port.h"
 #include "vfio/control.h"
 #include "vfio/slowness.h"
 
@@ -12,7 +14,8 @@ namespace {
 
 constexpr const char* kDescription =
     R"(Serves the virtual card to one vfio-user client, and exits when that hangs up.
-Cached writes are stored then, and on SIGTERM, SIGINT or SIGHUP. SIGKILL is a power cut.)";
+Cached writes are stored then, and on SIGTERM, SIGINT or SIGHUP. SIGKILL is a power cut.
+With no --socket, the card runs as on a bench with no host, until such a signal.)";
 
 constexpr const char* kControlLines =
     R"(The control socket answers these lines with "ok" or "error: ...":
@@ -22,7 +25,8 @@ stall TIME [all], slow-start RETRY READY IDENTIFY, slow-shutdown TIME
 slow-deallocate COMMAND RANGE GIB [all]
 remove, insert, ssd-reset, ssd-fatal, store-cache
 power-cycle, interrupts off|on, stats, dram-flip ADDRESS
-link host|ssd gen1|gen2|gen3 x1|x2|x4)";
+link host|ssd gen1|gen2|gen3 x1|x2|x4
+)";
 
 volatile std::sig_atomic_t stop_requested = 0;
 
@@ -48,9 +52,25 @@ class Server {
     }
   }
 
-  void run(Listener& listener, const std::string& control_path) {
+  void inflict_on_board(const std::string& faults) {
+    std::istringstream lines(faults);
+    for (std::string line; std::getline(lines, line, ';');) {
+      if (!inflict_board_fault(slot_.card(), line)) {
+        throw UsageError("--board-fault takes link-fault and dram-fault lines, not \"" + line +
+                         '"');
+      }
+    }
+  }
+
+  void open_console(const std::string& path) { console_.emplace(path, slot_.card().uart()); }
+
+  void run(const std::string& socket_path, const std::string& control_path) {
+    if (!socket_path.empty()) {
+      device_.reconnect();
+      listener_.emplace(socket_path);
+    }
     if (!control_path.empty()) control_.emplace(control_path, simulation_, slot_, device_);
-    while (stop_requested == 0 && serve_sockets(listener)) advance();
+    while (stop_requested == 0 && serve_sockets()) advance();
     slot_.ssd().store_cache();
     slot_.flush_tap();
   }
@@ -84,22 +104,28 @@ class Server {
     catch_up_to_ = simulation_.now() + std::min(slept, kNapMilliseconds * kMillisecond);
   }
 
-  bool serve_sockets(Listener& listener) {
-    descriptors_.assign({{client_.is_open() ? client_.get() : listener.descriptor(), POLLIN, 0}});
+  bool serve_sockets() {
+    // poll passes over a descriptor of -1.
+    const int listening = listener_ ? listener_->descriptor() : -1;
+    descriptors_.assign({{client_.is_open() ? client_.get() : listening, POLLIN, 0},
+                         {console_ ? console_->descriptor() : -1, POLLIN, 0}});
     if (control_) control_->watch(descriptors_);
     wait(descriptors_);
-    for (const pollfd& descriptor : std::span(descriptors_).subspan(1)) {
+    if (console_ && descriptors_[1].revents != 0) console_->serve();
+    for (const pollfd& descriptor : std::span(descriptors_).subspan(2)) {
       if (descriptor.revents != 0 && control_) control_->serve(descriptor.fd);
     }
     if (descriptors_.front().revents == 0) return true;
     if (client_.is_open()) return device_.serve(client_);
-    client_ = listener.accept_client();
+    if (listener_) client_ = listener_->accept_client();
     return true;
   }
 
   Simulation simulation_;
   Slot slot_;
   VfioDevice device_{simulation_, slot_};
+  std::optional<Listener> listener_;
+  std::optional<ConsolePort> console_;
   std::optional<Control> control_;
   File client_;
   std::vector<pollfd> descriptors_;
@@ -113,10 +139,14 @@ void serve(CommandLine& line) {
   std::string image;
   std::string control;
   std::string faults;
+  std::string board_faults;
+  std::string console_port;
   bool qemu = false;
-  line.describe(kDescription, kControlLines);
+  line.describe(kDescription, std::string(kControlLines) + kBoardFaultLines);
   line.text("--socket", "PATH", socket, "where the client connects");
-  line.require("--socket");
+  line.text("--console-port", "PATH", console_port, "make this a serial port to the console");
+  line.text("--board-fault", "LINE;...", board_faults,
+            "link-fault and dram-fault lines, from power-up");
   line.text("--ssd", "IMAGE", image, "what the SSD holds");
   line.value(
       "--ssd-model", "NAME|FILE.toml",
@@ -147,6 +177,8 @@ void serve(CommandLine& line) {
   options.add_options(line);
   line.parse();
   options.ssd.serial = options.card.serial;
+  options.card.host_present = !socket.empty();
+  if (socket.empty() && console_port.empty()) throw UsageError("give --socket or --console-port");
   if (image.empty() && options.ssd_present) throw UsageError("give --ssd IMAGE, or --no-ssd");
   if (!options.with_card && (!options.ssd_present || !options.card.waves.path.empty())) {
     throw UsageError("--no-card goes with neither --no-ssd nor --waves");
@@ -167,8 +199,9 @@ void serve(CommandLine& line) {
   Server server(*medium, options);
   if (qemu) server.plug_in_qemu(image, options.ssd);
   server.inflict(faults);
-  Listener listener(socket);
-  server.run(listener, control);
+  server.inflict_on_board(board_faults);
+  if (!console_port.empty()) server.open_console(console_port);
+  server.run(socket, control);
 }
 
 }  // namespace

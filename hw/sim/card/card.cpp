@@ -1,7 +1,6 @@
 #include "card/card.h"
 
 #include <filesystem>
-#include <iostream>
 
 #include "base/command_line.h"
 
@@ -49,7 +48,7 @@ void Card::perst() {
 }
 
 void Card::enter_reset() {
-  host_link_.set_up(false);
+  host_ltssm_.reset();
   drive_ssd_perst(true);
   reset_endpoint();
   reset_root_port();
@@ -79,7 +78,7 @@ void Card::reset_root_port() {
 }
 
 void Card::hot_reset() {
-  host_link_.set_up(false);
+  host_ltssm_.hot_reset();
   if (Core::has_shell()) reset_endpoint();
   endpoint_->hot_reset();
   simulation_.after(10 * kMicrosecond, [this] { host_link_.set_up(reset_cycles_ == 0); });
@@ -87,6 +86,10 @@ void Card::hot_reset() {
 
 void Card::drive_ssd_perst(bool asserted) {
   ssd_perst_ = asserted;
+  if (asserted) {
+    ssd_ltssm_.reset();
+    root_function_.write(kRootPortLayout.express_offset + pci::kLinkControl2, bytes_of(u8{3}));
+  }
   if (on_ssd_perst) on_ssd_perst(asserted);
 }
 
@@ -104,16 +107,19 @@ void Card::tick() {
       // PERST resets the bridge too. Only the shell can bear that on the data ports.
       if (ssd_perst_) Core::has_shell() ? reset_root_port() : root_port_->reset_control();
     }
-    if (outputs_.console_valid) print(static_cast<char>(outputs_.console_data));
+    uart_.tick(outputs_, inputs_);
   } else if (--reset_cycles_ == 0) {
     inputs_.reset = false;
-    host_link_.set_up(true);
+    host_link_.set_up(options_.host_present);
     drive_ssd_perst(true);
   }
   inputs_.cycle = cycle;
   inputs_.entropy = static_cast<u32>(random_.next());
   inputs_.host_link_up = host_link_.up();
   inputs_.ssd_link_up = ssd_link_.up();
+  const std::array ltssm{host_ltssm_.state(), ssd_ltssm_.state()};
+  if (std::exchange(inputs_.ltssm, ltssm) != ltssm || inputs_.typed_valid) quiet_cycles_ = 0;
+  inputs_.ticking = {host_ltssm_.has_clock(), ssd_ltssm_.has_clock()};
   inputs_.unrecorded = key_watch_ && key_watch_->key_in_transit();
   core_->clock(inputs_, outputs_);
 
@@ -126,7 +132,7 @@ void Card::tick() {
 }
 
 bool Card::quiet() const {
-  return outputs_.idle && reset_cycles_ == 0 && !outputs_.console_valid && endpoint_->quiet() &&
+  return outputs_.idle && reset_cycles_ == 0 && uart_.quiet(outputs_) && endpoint_->quiet() &&
          endpoint_->interrupts_quiet() && root_port_->quiet() && dram_.quiet();
 }
 
@@ -135,13 +141,6 @@ Time Card::may_sleep() const {
   // Behind the shell, the core may have only every other cycle.
   if (quiet_cycles_ < (Core::has_shell() ? 3 : 1) * kSettleCycles || !quiet()) return 0;
   return std::clamp((simulation_.now() - last_busy_) / 4, 20 * kMicrosecond, 10 * kMillisecond);
-}
-
-void Card::print(char character) {
-  constexpr size_t kKept = 64 * kKiB;
-  if (console_.size() == 2 * kKept) console_.erase(0, kKept);
-  console_ += character;
-  if (options_.console) std::cerr << character;
 }
 
 }  // namespace ds

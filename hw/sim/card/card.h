@@ -6,13 +6,19 @@
 #include "card/core.h"
 #include "card/dram.h"
 #include "card/key_watch.h"
+#include "card/uart.h"
+#include "pcie/ltssm.h"
 
 namespace ds {
 
 struct CardOptions {
   std::string firmware;  // firmware.hex beside the program if empty
   u64 serial = 1;
-  bool console = false;   // copy the UART to stderr
+  bool console = false;        // copy the UART to stderr
+  bool paced_console = false;  // the UART takes its real time to send
+  bool host_present = true;
+  LinkOptions host_link;
+  LinkOptions ssd_link;
   unsigned core_mhz = 0;  // behind the shell; the seed picks it if 0
   DramOptions dram;
   BridgeOptions host_bridge;
@@ -37,8 +43,12 @@ class Card : Clocked {
   Core& core() { return *core_; }
   Dram& dram() { return dram_; }
   [[nodiscard]] u8 leds() const { return outputs_.leds; }
+  [[nodiscard]] bool has_host() const { return options_.host_present; }
+  Uart& uart() { return uart_; }
   // The UART's most recent output.
-  [[nodiscard]] const std::string& console() const { return console_; }
+  [[nodiscard]] const std::string& console() const { return uart_.output(); }
+  Ltssm& host_ltssm() { return host_ltssm_; }
+  Ltssm& ssd_ltssm() { return ssd_ltssm_; }
 
   std::function<void(bool asserted)> on_ssd_perst;
 
@@ -50,7 +60,6 @@ class Card : Clocked {
   void reset_endpoint();
   void reset_root_port();
   void drive_ssd_perst(bool asserted);
-  void print(char character);
 
   Simulation& simulation_;
   Link& host_link_;
@@ -60,6 +69,9 @@ class Card : Clocked {
   Dram dram_{simulation_, options_.dram};
   Function endpoint_function_{kCardLayout};
   Function root_function_{kRootPortLayout};
+  Ltssm host_ltssm_{simulation_, host_link_, endpoint_function_, options_.host_link};
+  Ltssm ssd_ltssm_{simulation_, ssd_link_, root_function_, options_.ssd_link};
+  Uart uart_{simulation_, options_.paced_console, options_.console};
   std::unique_ptr<Endpoint> endpoint_;
   std::unique_ptr<RootPort> root_port_;
   std::unique_ptr<Core> core_;
@@ -72,7 +84,6 @@ class Card : Clocked {
   bool ssd_perst_ = false;
   unsigned quiet_cycles_ = 0;
   Time last_busy_ = 0;
-  std::string console_;
 };
 
 }  // namespace ds

@@ -114,6 +114,11 @@ void Core::clock(const CoreInputs& inputs, CoreOutputs& outputs) {
   top.entropy_i = inputs.entropy;
   top.serial_i = inputs.serial;
   top.link_up_i = (inputs.ssd_link_up ? 2 : 0) | (inputs.host_link_up ? 1 : 0);
+  top.ltssm_i = inputs.ltssm[1] << 6 | inputs.ltssm[0];
+  top.ticking_i = (inputs.ticking[1] ? 2 : 0) | (inputs.ticking[0] ? 1 : 0);
+  top.console_ready_i = inputs.console_ready ? 1 : 0;
+  top.typed_valid_i = inputs.typed_valid ? 1 : 0;
+  top.typed_i = inputs.typed;
   top.host_reset_i = inputs.host_reset ? 1 : 0;
   top.irq_ack_i = inputs.irq_ack;
   top.dram_ready_i = inputs.dram_ready ? 1 : 0;

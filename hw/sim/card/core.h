@@ -27,6 +27,11 @@ struct CoreInputs {
   bool reset = true;
   bool host_link_up = false;
   bool ssd_link_up = false;
+  std::array<u8, 2> ltssm{};  // the host's link, then the SSD's
+  std::array<bool, 2> ticking{};
+  bool console_ready = true;
+  bool typed_valid = false;
+  u8 typed = 0;
   bool dram_ready = false;
   bool host_reset = false;
   u8 irq_ack = 0;

@@ -18,7 +18,7 @@ Block& Dram::page(u64 address) {
 }
 
 u8* Dram::cells(const Burst& burst) {
-  return &page(burst.address.addr)[burst.address.addr % kBlockSize];
+  return &page(burst.address.addr & ~stuck_address_bits)[burst.address.addr % kBlockSize];
 }
 
 void Dram::reset_controller() {
@@ -41,7 +41,7 @@ void Dram::tick(const axi::Request& core, axi::Response& bus) {
   if (core.b_ready) bus.b.valid = false;
   if (core.r_ready) bus.r.valid = false;
 
-  const Time now = simulation_.now();
+  const Time now = silent ? 0 : simulation_.now();
   if (!bus.b.valid && writes_scheduled_ > 0 && writes_.front().due <= now && stalls_.go()) {
     bus.b = finish_write();
   }
@@ -63,6 +63,9 @@ void Dram::accept(const axi::Request& core, const axi::Response& bus) {
     Burst& read = reads_.emplace_back(checked(core.ar));
     read.due = schedule(read);
     read.bytes.assign(cells(read), cells(read) + read.size());
+    for (size_t at = 0; stuck_data_lines != 0 && at < read.bytes.size(); at += sizeof(u64)) {
+      store(read.bytes, at, load<u64>(read.bytes, at) & ~stuck_data_lines);
+    }
     if (probe) probe(false, read.address.addr, read.bytes);
   }
 }

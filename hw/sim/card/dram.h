@@ -29,13 +29,20 @@ class Dram {
 
   // Takes the core's side of this cycle, and turns `bus` into the controller's side of the next.
   void tick(const axi::Request& core, axi::Response& bus);
-  [[nodiscard]] bool quiet() const { return reads_.empty() && writes_.empty() && data_.empty(); }
+  [[nodiscard]] bool quiet() const {
+    return silent || (reads_.empty() && writes_.empty() && data_.empty());
+  }
   [[nodiscard]] bool present() const { return present_; }
   void reset_controller();
   void lose_content() { pages_.clear(); }
 
   // The cells of the 4 KiB at `address`, for a probe to read or change. They start as noise.
   Block& page(u64 address);
+  // Faults of the board: data lines that read as 0, address bits (from 12 up) that stay 0, and a
+  // controller that takes requests and never answers.
+  u64 stuck_data_lines = 0;
+  u64 stuck_address_bits = 0;
+  bool silent = false;
   // Sees each burst as it crosses the DRAM's pins.
   std::function<void(bool is_write, u64 address, ByteView bytes)> probe;
 

@@ -1,5 +1,7 @@
 #include "card/slot.h"
 
+#include "card/board_faults.h"
+
 namespace ds {
 namespace {
 
@@ -21,6 +23,14 @@ void SlotOptions::add_options(CommandLine& line) {
   line.text("--firmware", "FILE", card.firmware, "instead of firmware.hex beside this program");
   line.flag("--console", card.console, "copy the card's UART to stderr");
   line.flag("--no-dram", card.dram.present, "the board has no DRAM", false);
+  line.value(
+      "--host-link", "genNxM",
+      [this](const auto& word) { card.host_link.most = parse_training(word); },
+      "the most that the host's link can do");
+  line.value(
+      "--ssd-link", "genNxM",
+      [this](const auto& word) { card.ssd_link.most = parse_training(word); },
+      "the same for the card's link to its SSD");
   line.text("--tap", "FILE", tap, "record the SSD's link as pcapng");
   line.text("--waves", "FILE", card.waves.path, "record waveforms as FST");
   line.text("--waves-scope", "INSTANCE", card.waves.scope, "only below this instance of the core");

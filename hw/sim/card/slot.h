@@ -16,7 +16,7 @@ struct SlotOptions {
   SsdOptions ssd;
   std::string tap;  // a pcapng file for the SSD's link
 
-  // Declares --seed, --firmware, --console, --no-dram, --tap and the --waves options.
+  // Declares --seed, --firmware, --console, --no-dram, --tap, and the link and --waves options.
   void add_options(CommandLine& line);
   // Declares --sector-size and --back-pressure.
   void add_speed_options(CommandLine& line);

@@ -13,7 +13,12 @@ void Function::reset() {
 }
 
 void Function::show_link(u32 generation, u32 lanes) {
-  store<u16>(config_, layout_.express_offset + 0x12, lanes << 4 | generation);
+  link_status_ = lanes << 4 | generation;
+  store<u16>(config_, layout_.express_offset + pci::kLinkControl + 2, link_status_);
+}
+
+u32 Function::target_generation() const {
+  return std::clamp(read(layout_.express_offset + pci::kLinkControl2) & 0xF, 1U, 3U);
 }
 
 void Function::define(u32 offset, u32 value, u32 writable) {
@@ -64,11 +69,11 @@ void Function::define_capabilities() {
   define(express + 0x04, (layout_.root_port ? 0 : kFlrCapable) | 0x8001);  // payloads to 256 B
   define(express + pci::kDeviceControl, pci::kReadRequest512 | 0x810, 0x78FF);
   define(express + 0x0C, kGen3x4);
-  define(express + 0x10, kGen3x4 << 16, 0xC3);
+  define(express + pci::kLinkControl, link_status_ << 16, 0xC3);
   define(express + 0x24, 0x13);  // completion timeout ranges A and B, and disable
   define(express + pci::kDeviceControl2, 0, 0x1F);
   define(express + 0x2C, 0xE);
-  define(express + 0x30, 0x3, 0xF);
+  define(express + pci::kLinkControl2, 0x3, 0xF);
 }
 
 u32 Function::read(u64 offset, u64 size) const {
@@ -81,6 +86,8 @@ void Function::write(u64 offset, ByteView bytes) {
   for (const u8 byte : bytes) {
     const u8 mask = writable_.at(offset);
     config_[offset] = (config_[offset] & ~mask) | (byte & mask);
+    const bool controls_link = offset == layout_.express_offset + pci::kLinkControl;
+    if (controls_link && (byte & pci::kRetrainLink) != 0 && on_retrain) on_retrain();
     ++offset;
   }
 }

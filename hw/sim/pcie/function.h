@@ -15,7 +15,9 @@ constexpr u32 kBusNumbers = 0x18, kMemoryWindow = 0x20, kPrefetchWindow = 0x24;
 constexpr u16 kMemoryEnable = 2, kBusMaster = 4, kIntxDisable = 0x400;
 constexpr u8 kPowerId = 0x01, kExpressId = 0x10, kMsixId = 0x11;
 // Offsets and bits in the PCI Express capability.
-constexpr u32 kDeviceControl = 0x08, kDeviceControl2 = 0x28;
+constexpr u32 kDeviceControl = 0x08, kLinkControl = 0x10;
+constexpr u32 kDeviceControl2 = 0x28, kLinkControl2 = 0x30;
+constexpr u8 kRetrainLink = 1 << 5;
 constexpr u16 kPayload256 = 1 << 5, kReadRequest512 = 2 << 12, kStartFlr = 0x8000;
 constexpr u16 kMsixEnable = 0x8000, kMsixMaskAll = 0x4000;
 constexpr u64 kMsixEntrySize = 16;
@@ -46,8 +48,12 @@ class Function {
  public:
   explicit Function(const FunctionLayout& layout);
   void reset();
-  // Sets what Link Status says, until the next reset.
+  // Sets what Link Status says.
   void show_link(u32 generation, u32 lanes);
+  // Target Link Speed, of Link Control 2.
+  [[nodiscard]] u32 target_generation() const;
+  // A root port's Retrain Link bit has been written.
+  std::function<void()> on_retrain;
 
   [[nodiscard]] const FunctionLayout& layout() const { return layout_; }
   [[nodiscard]] u32 read(u64 offset, u64 size = 4) const;
@@ -87,6 +93,7 @@ class Function {
   std::array<u8, pci::kConfigSize> writable_{};
   std::vector<u32> table_;
   u32 pending_ = 0;
+  u32 link_status_ = 0x43;
   bool table_bypassed_ = false;
 };
 

@@ -33,7 +33,7 @@ void Port::answer(const Packet& request, ByteView bytes, u64 max_payload) {
   } while (offset < bytes.size());
 }
 
-void Link::set_up(bool up) {
+void Link::set_trained(bool up) {
   if (up == up_) return;
   up_ = up;
   for (Port* port : {&root, &device}) {

@@ -81,12 +81,14 @@ class Link {
   Link& operator=(const Link&) = delete;
 
   [[nodiscard]] bool up() const { return up_; }
-  // Taking the link down loses the packets on it.
-  void set_up(bool up);
+  // Taking the link down loses the packets on it. With a `trainer`, it comes up only once trained.
+  void set_up(bool up) { trainer ? trainer(up) : set_trained(up); }
+  void set_trained(bool up);
 
   Port root;
   Port device;
   Training training;
+  std::function<void(bool both_ends_ready)> trainer;
 
  private:
   bool up_ = false;

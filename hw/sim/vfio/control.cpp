@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "card/board_faults.h"
 #include "vfio/slowness.h"
 
 namespace ds {
@@ -51,7 +52,7 @@ std::string Control::execute(const std::string& line) {
   const auto power_cycle = [this] {
     slot_.card().power_cycle();
     slot_.ssd().power_cut();
-    device_.reconnect();
+    if (slot_.card().has_host()) device_.reconnect();
   };
   const auto store_cache = [this] {
     slot_.ssd().store_cache();
@@ -81,9 +82,10 @@ std::string Control::execute(const std::string& line) {
     const u64 address = parse_number(words[1]);
     if (address >= Dram::kSize) throw UsageError("the DRAM has 512 MiB");
     slot_.card().dram().page(address)[address % kBlockSize] ^= 1;
-  } else if (command.starts_with("link")) {
+  } else if (!words.empty() && words[0] == "link") {
     train_link(words);
-  } else if (!slow_down(ssd, command)) {
+  } else if (!slow_down(ssd, command) &&
+             !(slot_.has_card() && inflict_board_fault(slot_.card(), command))) {
     throw UsageError("unknown command; dshield-card --help lists them");
   }
   return "";
@@ -114,6 +116,9 @@ void Control::train_link(const std::vector<std::string>& words) {
   const Training training{.generation = static_cast<u32>(words[2].back() - '0'),
                           .lanes = static_cast<u32>(words[3].back() - '0')};
   const bool host = words[1] == "host";
+  if (slot_.has_card()) {
+    (host ? slot_.card().host_ltssm() : slot_.card().ssd_ltssm()).options.most = training;
+  }
   (host ? slot_.host_link() : slot_.ssd_link()).training = training;
   (host ? slot_.function() : slot_.ssd().function()).show_link(training.generation, training.lanes);
 }

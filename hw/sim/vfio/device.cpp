@@ -72,7 +72,6 @@ VfioDevice::VfioDevice(Simulation& simulation, Slot& slot)
   root_.on_interrupt = [this](unsigned vector) {
     if (!lose_interrupts && vector < vectors_.size()) eventfd_write(vectors_[vector].get(), 1);
   };
-  reconnect();
 }
 
 void VfioDevice::reconnect() {
