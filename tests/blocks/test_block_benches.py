@@ -37,9 +37,10 @@ def metadata(tmp_path_factory):
     return build("metadata", RTL, tmp_path_factory.mktemp("metadata"))
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_the_write_ring_keeps_its_rules(write_ring, seed):
-    assert "PASS" in run_bench(write_ring, seed)
+@pytest.mark.parametrize("ssd", ["+atomic", "+tear"])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_write_ring_keeps_its_rules(write_ring, seed, ssd):
+    assert "PASS" in run_bench(write_ring, seed, ssd)
 
 
 @pytest.mark.parametrize("board", ["+dram", "+chip"])
@@ -48,10 +49,9 @@ def test_the_write_stage_passes_on_only_what_was_sealed(write_stage, seed, board
     assert "PASS" in run_bench(write_stage, seed, board)
 
 
-@pytest.mark.parametrize("mode", ["+basic", "+hmb"])
-@pytest.mark.parametrize("seed", [1, 2])
-def test_the_metadata_block_serves_its_five_requests(metadata, seed, mode):
-    assert "PASS" in run_bench(metadata, seed, mode)
+@pytest.mark.parametrize(("seed", "lines"), [(1, 0), (2, 100), (3, 2560)])
+def test_the_metadata_block_serves_its_five_requests(metadata, seed, lines):
+    assert "PASS" in run_bench(metadata, seed, f"+lines={lines}")
 
 
 FAULTS = {
@@ -62,17 +62,21 @@ FAULTS = {
         ("ds_write_issue", "wrote_for(done_i, ForHost)", "done_i.valid", "returned_only_if_lent"),
         ("ds_write_index", "live && !same ?", "1'b0 ?", "finds_all_that_is_there"),
         ("ds_write_issue", "if (request_ready_i) begin", "begin", "holds_while_stalled"),
+        ("ds_overwrites", "purpose.follows || ", "", "overwrites_only_what_has_a_copy"),
+        ("ds_write_journal", "if (failed) {", "if (1'b0) {", "says_what_has_no_copy"),
     ],
     "write_stage": [
         ("ds_write_stage", "intact && !stopped_q", "1'b1", "writes_what_was_sealed"),
         ("ds_write_stage", " && runs_q != '0", "", "neighbours_come_together"),
     ],
     "metadata": [
-        ("ds_log", "no_log ? appended_q : committed", "closed", "committed_only_once_logged"),
-        ("ds_log", "slot_id_t'(open_slots)", "'1", "absorbs_only_what_is_not_yet_logged"),
-        ("ds_flusher", "reached(stored_i, mark_q)", "1'b1", "flush_covers_every_append"),
+        ("ds_log", "appended_q : durable.slots", "'0 : written.slots", "committed_only_once"),
+        ("ds_log", "16'(open_slots)", "'1", "absorbs_only_what_is_not_yet_closed"),
+        ("ds_log_tracker", "journaled_q >= span_q && ", "", "committed_only_once_journaled"),
+        ("ds_flusher", "!ring_i.exposed && ", "", "flush_covers_every_append"),
         ("ds_tree_updates", " || appended_i.voided", "", "the_newest_entry"),
-        ("ds_node_cleaner", "new_epoch_i || ", "", "spares_the_last_checkpoint"),
+        ("ds_node_cleaner", "step_i.new_epoch || ", "", "spares_the_last_checkpoint"),
+        ("ds_table_states", "age < unseen", "1'b0", "Assertion failed"),
     ],
 }
 
@@ -88,5 +92,5 @@ def test_the_bench_finds_a_fault(tmp_path, name, module, old, new, rule):
     text = source.read_text()
     assert text.count(old) == 1
     source.write_text(text.replace(old, new))
-    printed = run_bench(build(name, rtl, tmp_path), 1)
+    printed = run_bench(build(name, rtl, tmp_path), 1, "+tear", "+lines=100")
     assert rule in printed and "PASS" not in printed

@@ -1,5 +1,5 @@
 // The write ring alone, between a host, a sealer, a metadata block, an SSD and a reader that each
-// take their time. It prints PASS, or fails an assertion.
+// take their time. With +tear, the SSD can tear a block. It prints PASS, or fails an assertion.
 module write_ring_bench
   import ds_format_pkg::*;
   import ds_common_pkg::*;
@@ -11,9 +11,9 @@ module write_ring_bench
   import ds_write_pkg::*;
 ;
   localparam int Writes = 6000;
-  localparam block_t DataStart = 5000;
+  localparam block_t DataStart = 5000, JournalStart = 1000, JournalBlocks = 256;
 
-  logic clk = 1'b0, rst_n = 1'b0, empty, update_ready = 1'b0;
+  logic clk = 1'b0, rst_n = 1'b0, empty, update_ready = 1'b0, may_tear;
   admission_t admission = '0;
   io_rsp_t io_rsp;
   ring_req_t ring_req = '0;
@@ -23,15 +23,18 @@ module write_ring_bench
   append_req_t append_req;
   append_rsp_t append_rsp;
   retire_req_t retire_req;
-  ssd_req_t ssd_req;
-  ssd_rsp_t ssd_rsp = '0;
+  lookup_req_t lookup_req, lookups[$];
+  lookup_rsp_t lookup_rsp = '0;
+  ssd_req_t ssd_req[StageStreams];
+  ssd_rsp_t ssd_rsp[StageStreams] = '{default: '0};
   activity_t activity;
 
   // Writes are numbered in the order of their appends.
   block_t block_of[Writes];
-  bit skipped[Writes], landed[Writes];
-  int newest[block_t], on_ssd[block_t], at_ssd[$], batches[$];
+  bit skipped[Writes], landed[Writes], overwrites[Writes], copied[Writes], copy_failed[Writes];
+  int newest[block_t], on_ssd[block_t], at_ssd[$], at_journal[$], batches[$];
   int offered = 0, answered = 0, appended = 0, open = 0, committed = 0, stored = 0, retired = 0;
+  int closed = 0, journaled = 0, safe = 0, exposed_until = 0, copies = 0, spared = 0;
   int cycle = 0, absorbed = 0, forwarded = 0, starved = 0;
   logic append_ready = 1'b0;
   seal_job_t jobs[$];
@@ -44,14 +47,21 @@ module write_ring_bench
           absorbs: append_req.append.replaces && int'(append_req.append.age) <= open,
           paused: 1'b0,
           backed_up: 1'b0,
+          closed: ring_ptr_t'(closed),
           committed: ring_ptr_t'(committed)
       };
 
   ds_write_ring u_ring (
       .clk_i(clk),
       .rst_ni(rst_n),
-      .control_i('{use_dram: 1'b0, data_start: DataStart, default: '0}),
-      .urgent_i(1'b0),
+      .control_i('{
+          data_start: DataStart,
+          may_tear: may_tear,
+          journal_start: JournalStart,
+          journal_blocks: 14'(JournalBlocks),
+          default: '0
+      }),
+      .awaited_i(cycle[12]),
       .activity_o(activity),
       .empty_o(empty),
       .admission_i(admission),
@@ -61,10 +71,12 @@ module write_ring_bench
       .ring_rsp_o(ring_rsp),
       .seal_req_o(seal_req),
       .seal_rsp_i(seal_rsp),
+      .lookup_req_o(lookup_req),
+      .lookup_rsp_i(lookup_rsp),
       .append_req_o(append_req),
       .append_rsp_i(append_rsp),
       .retire_req_o(retire_req),
-      .retire_rsp_i(ring_ptr_t'(retired)),
+      .retire_rsp_i('{safe: ring_ptr_t'(safe), retired: ring_ptr_t'(retired)}),
       .ssd_req_o(ssd_req),
       .ssd_rsp_i(ssd_rsp)
   );
@@ -83,6 +95,8 @@ module write_ring_bench
     return retired + int'(slot_id_t'(slot - slot_id_t'(retired)));
   endfunction
 
+  initial may_tear = $test$plusargs("tear");
+
   always #1 clk = !clk;
 
   always @(posedge clk) begin
@@ -92,7 +106,9 @@ module write_ring_bench
       host();
       sealer();
       metadata();
+      look_up();
       ssd();
+      journal();
       reader();
       starved += int'(activity.events[ds_counters_pkg::StallWriteBuffer]);
       no_deadlock : assert (cycle < 200 * Writes);
@@ -141,6 +157,8 @@ module write_ring_bench
       appended_in_order : assert (append.slot == slot_id_t'(number));
       block_of[number] = append.block;
       skipped[number]  = append.voided;
+      overwrites[number] = newest.exists(append.block) != 0 && !append_rsp.absorbs ||
+          (append_rsp.absorbs && overwrites[newest[append.block]]);
       if (append_rsp.absorbs) begin
         replaces_its_own_block : assert (number - int'(append.age) == newest[append.block]);
         skipped[number-int'(append.age)] = 1'b1;
@@ -151,10 +169,14 @@ module write_ring_bench
       open <= open + 1;
     end else if (open != 0 && !append.valid && chance(1)) begin
       batches.push_back(appended);
-      open <= 0;
+      closed <= appended;
+      open   <= 0;
     end
     // Commits pause now and then, so that the ring fills.
-    if (batches.size() != 0 && !cycle[15] && chance(10)) committed <= batches.pop_front();
+    if (batches.size() != 0 && batches[0] <= journaled && !cycle[15] && chance(10)) begin
+      committed <= batches.pop_front();
+      safe      <= stored;
+    end
     if (retire_req.stored != ring_ptr_t'(stored)) begin
       stored_only_once_landed : assert (landed[stored] || skipped[stored]);
       stored++;
@@ -163,31 +185,73 @@ module write_ring_bench
   endtask
 
   task automatic ssd();
-    if (ssd_req.valid && ssd_rsp.ready) begin
-      automatic int number = number_of(ssd_req.slot.id);
+    if (ssd_req[HomeStream].valid && ssd_rsp[HomeStream].ready) begin
+      automatic int number = number_of(ssd_req[HomeStream].slot.id);
       automatic block_t block = block_of[number];
       overwrites_only_once_committed : assert (number < committed);
-      writes_the_right_block : assert (!skipped[number] && ssd_req.block == DataStart + block);
+      writes_the_right_block :
+      assert (!skipped[number] && ssd_req[HomeStream].block == DataStart + block);
       foreach (at_ssd[n]) one_write_of_a_block_at_a_time : assert (block_of[at_ssd[n]] != block);
       waits_for_older_reads : assert (read_from < 0 || number < read_from || block != read_block);
+      overwrites_only_what_has_a_copy :
+      assert (!may_tear || !overwrites[number] || copied[number] || copy_failed[number]);
+      spared += int'(!copied[number] && !copy_failed[number]);
       stays_within_the_window : assert (number < stored + StageWindow);
       at_ssd.push_back(number);
     end
-    ssd_rsp.ready <= chance(70);
-    ssd_rsp.done.valid <= 1'b0;
+    ssd_rsp[HomeStream].ready <= chance(70);
+    ssd_rsp[HomeStream].done.valid <= 1'b0;
     if (at_ssd.size() != 0 && chance(8)) begin
       automatic int place = $urandom_range(at_ssd.size() - 1);
       automatic int number = at_ssd[place];
       at_ssd.delete(place);
       landed[number] = 1'b1;
       on_ssd[block_of[number]] = number;
-      ssd_rsp.done <=
+      ssd_rsp[HomeStream].done <=
           '{valid: 1'b1, op: SsdWrite, failed: 1'b0, slot: {ForHost, slot_id_t'(number)}};
     end else if (chance(8)) begin
       // Another client's write, with the number of one of ours.
-      ssd_rsp.done <=
+      ssd_rsp[HomeStream].done <=
           '{valid: 1'b1, op: SsdWrite, failed: 1'b0, slot: {ForTree, slot_id_t'(stored)}};
     end
+  endtask
+
+  task automatic look_up();
+    if (lookup_req.valid && lookup_rsp.ready) lookups.push_back(lookup_req);
+    lookup_rsp <= '{ready: chance(50), default: '0};
+    if (lookups.size() != 0 && chance(cycle[13] ? 2 : 30)) begin
+      automatic int place = $urandom_range(lookups.size() - 1);
+      automatic bit zeros = on_ssd.exists(lookups[place].block) == 0;
+      lookup_rsp.found <= '{1'b1, lookups[place].tag, Good, '{zeros: zeros, stored: !zeros, default: '0}};
+      lookups.delete(place);
+    end
+  endtask
+
+  task automatic journal();
+    automatic ssd_req_t request = ssd_req[JournalStream];
+    if (request.valid && ssd_rsp[JournalStream].ready) begin
+      automatic int number = number_of(request.slot.id);
+      copies_to_its_own_place :
+      assert (number < closed && request.block == JournalStart + number % JournalBlocks);
+      keeps_a_copy_until_it_is_safe : assert (number - int'(JournalBlocks) < safe);
+      at_journal.push_back(number);
+      copies++;
+    end
+    ssd_rsp[JournalStream] <= '{ready: chance(70), default: '0};
+    if (at_journal.size() != 0 && chance(8)) begin
+      automatic int place = $urandom_range(at_journal.size() - 1);
+      automatic int number = at_journal[place];
+      at_journal.delete(place);
+      copy_failed[number] = chance(1);
+      copied[number] = !copy_failed[number];
+      ssd_rsp[JournalStream].done <= {1'b1, SsdWrite, copy_failed[number], ForHost, slot_id_t'(number)};
+    end
+    if (retire_req.journaled != ring_ptr_t'(journaled)) begin
+      foreach (at_journal[n]) journaled_only_once_landed : assert (at_journal[n] != journaled);
+      if (!copied[journaled]) exposed_until = journaled + 1;
+      journaled++;
+    end
+    says_what_has_no_copy : assert (retire_req.exposed || exposed_until <= stored);
   endtask
 
   // What the ring must answer is fixed as the search begins. A later write may be found instead.
@@ -219,7 +283,8 @@ module write_ring_bench
 
   task automatic finish();
     foreach (newest[block]) the_last_write_lands_last : assert (on_ssd[block] == newest[block]);
-    every_case_was_met : assert (absorbed > 50 && forwarded > 50 && starved > 50);
+    every_case_was_met :
+    assert (absorbed > 50 && forwarded > 50 && starved > 50 && copies > 10 && spared > 50);
     $display("PASS");
     $finish;
   endtask

@@ -7,7 +7,7 @@ namespace {
 
 constexpr u64 kChipLeaves = DS_CACHE_KIB * kKiB / kBlockSize;
 // As in the firmware's sweep.
-constexpr u64 kSweptAtOnce = 128, kSegments = 16;
+constexpr u64 kSweptAtOnce = 128;
 
 u64 table_pages(const MachineOptions& options, u32 rung) {
   if (options.mode == Mode::kBasic || (rung != 0 && rung != kFullRung)) return 0;
@@ -178,7 +178,7 @@ std::optional<Lap> SteadyCard::lap(const Counters& counted) const {
   Lap lap{.written_blocks = shape_.lap *
                             std::min(counted.at("written_blocks"), kLogRecords * log_blocks) /
                             log_blocks,
-          .superblocks = layout_.superblocks().size() * (shape_.lines == 0 ? 1 : kSegments)};
+          .superblocks = layout_.superblocks().size() * shape_.segments};
   const std::vector<i64> origin(streams_.size());
   std::vector<u64> nodes;
   for (const TableLine& line : play_past(shape_, streams_, origin, lap.written_blocks)) {

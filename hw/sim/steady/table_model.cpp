@@ -5,6 +5,8 @@ namespace {
 
 // Under a second's work, and enough to reach all but a few of a million leaves.
 constexpr i64 kMostSteps = i64{1} << 24;
+// The firmware's reserve, and the blocks whose writes have yet to retire.
+constexpr u64 kLogBlocksKept = 96;
 
 // The same job, with a sequential one's I/O joined into about a leaf's worth.
 Job coarsen(const Job& job) {
@@ -64,7 +66,9 @@ class Past {
 TableShape::TableShape(const Layout& layout, u64 pages)
     : leaves(layout.nodes(1)),
       lines(std::min(leaves, pages - divide_up(pages, kStatesInPage + 1))),
-      lap(std::min(layout.log_blocks, std::max<u64>(lines / 3, 2048))) {}
+      segments(std::min<u64>(1 + lines / 64, 16)),
+      lap(std::min((layout.log_blocks - kLogBlocksKept) * segments / (segments + 1),
+                   std::max<u64>(lines / 3, 2048))) {}
 
 u64 TableShape::line_of(u64 leaf) const {
   const u64 range = std::bit_ceil(lines);

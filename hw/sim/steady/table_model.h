@@ -20,7 +20,8 @@ struct TableShape {
   static constexpr u64 kStatesInPage = 1024;
   u64 leaves;
   u64 lines;
-  u64 lap;  // log blocks in which the sweep passes every line once
+  u64 segments;  // of a lap; each ends with a checkpoint
+  u64 lap;       // log blocks in which the sweep passes every line once
 };
 
 struct TableLine {
