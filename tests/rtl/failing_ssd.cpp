@@ -97,8 +97,8 @@ SCENARIO(a_merged_read_fails_only_its_bad_blocks_even_across_a_reset_of_the_ssd)
 
 SCENARIO(an_unreadable_node_is_an_error_only_while_it_lasts) {
   Machine machine(test.options);
-  machine.open({0, 200});
   machine.ssd().add_media_error({machine.layout.node_block(1, 1, 0), 1, true, false});
+  machine.open({0, 200});
   machine.io.tolerate_errors = true;
   CHECK_EQUAL(machine.io.execute({.block = 200}), nvme::kUnrecoveredRead);
   CHECK_EQUAL(machine.control.counter("integrity_errors"), 0);
@@ -119,10 +119,10 @@ SCENARIO(passing_media_errors_are_retried) {
   lock_and_check_drive(machine);
 }
 
-SCENARIO(lasting_write_errors_make_the_volume_read_only) {
+SCENARIO(a_drive_that_fails_every_write_makes_the_volume_read_only) {
   Machine machine(test.options);
   machine.open({1, 2});
-  machine.ssd().add_media_error({machine.layout.data_start + 50, 1, false, true});
+  machine.ssd().add_media_error({.reads = false});
   machine.io.tolerate_errors = true;
   machine.io.execute({.kind = Io::kWrite, .block = 50});
   CHECK_EQUAL(machine.io.execute({.kind = Io::kFlush}), nvme::kWriteFault);

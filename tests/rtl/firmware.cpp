@@ -150,7 +150,7 @@ SCENARIO(an_admin_queue_above_48_bits_is_named_as_the_cause) {
   CHECK(machine.card().console().find("host address above 48 bits") != std::string::npos);
 }
 
-SCENARIO(only_whole_reachable_mebibytes_of_an_hmb_are_used) {
+SCENARIO(only_the_reachable_parts_of_an_hmb_are_used) {
   Machine machine(lean(test.options));
   machine.open({5});
   HostMemory& memory = machine.driver.memory();
@@ -169,7 +169,7 @@ SCENARIO(only_whole_reachable_mebibytes_of_an_hmb_are_used) {
                             .cdw14 = static_cast<u32>(list >> 32),
                             .cdw15 = 4};
   machine.driver.require_admin(grant);
-  CHECK_EQUAL(machine.control.status().hmb_kib, 2048);
+  CHECK_EQUAL(machine.control.status().hmb_kib * kKiB, (128 + 300 + 512) * kBlockSize);
   CHECK(!machine.driver.admin(grant).ok());
   machine.io.verify_all();
 }
