@@ -131,31 +131,87 @@ struct Tally {
   u64 tricks = 0;
   u64 ios = 0;
   u64 errors = 0;
+  u64 checkpoints = 0;
+  u64 lost_tables = 0;
+  u64 cuts = 0;
 };
+
+MachineOptions draw_options(Test& test) {
+  MachineOptions options = test.options;
+  Random& random = test.random;
+  options.slot.seed = random.next();
+  options.slot.ssd.dma = {random.percent(20), random.percent(30), random.percent(20),
+                          random.percent(20)};
+  if (random.percent(40)) {
+    options.slot.ssd.sector_size = 512;
+    options.slot.ssd.atomic_blocks = false;
+  }
+  // This drive has the shortest log, so the sweep is always at work.
+  options.drive_size = 256 * kMiB;
+  options.mode = random.percent(70) ? Mode::kPro : Mode::kBasic;
+  // The Host Memory Buffer, a loan for all of the volume, or one for two leaves.
+  options.table_size = std::array<u64, 3>{0, 512, 3}[random.below(3)] * kBlockSize;
+  options.driver.recovers = true;
+  return options;
+}
+
+void open_with_a_log_that_soon_wraps(Machine& machine, Random& random) {
+  machine.prefill(block_range(0, kSpan));
+  Superblock superblock = read_superblock(machine.medium, machine.volume);
+  superblock.tail = superblock.durable = superblock.horizon =
+      machine.layout.log_blocks - random.between(2, 20);
+  write_superblocks(machine.medium, machine.volume, superblock);
+  machine.boot();
+  machine.unlock();
+}
+
+// The card must make it again from a log that the SSD may have lied about.
+void lose_table(Machine& machine) {
+  machine.driver.function_level_reset();
+  machine.driver.loan().forget();
+  machine.driver.free_hmb();
+  machine.driver.start();
+}
+
+// With an anchor that covers every write, a recovery may refuse the drive but must undo none.
+// Returns whether the volume is open.
+bool cut_power_and_unlock(Machine& machine, Tally& tally) {
+  if (machine.control.sync() != nvme::kSuccess) return false;
+  machine.volume.anchor = machine.control.status().anchor;
+  machine.power_cut();
+  ++tally.cuts;
+  machine.boot();
+  if (machine.control.recover(machine.volume) != nvme::kSuccess) return false;
+  return machine.control.start(machine.mode) == nvme::kSuccess;
+}
 
 // A volume takes runs until the card gives up on its SSD, or until it is mostly damage.
 void wear_out_a_volume(Test& test, u64 runs, Tally& tally) {
   constexpr u64 kMostRuns = 60;
-  MachineOptions options = test.options;
-  options.slot.seed = test.random.next();
-  options.slot.ssd.dma = {test.random.percent(20), test.random.percent(30), test.random.percent(20),
-                          test.random.percent(20)};
-  options.mode = test.random.percent(50) ? Mode::kPro : Mode::kBasic;
-  options.driver.recovers = true;
-  Machine machine(options);
-  machine.open(block_range(0, kSpan));
+  Machine machine(draw_options(test));
+  open_with_a_log_that_soon_wraps(machine, test.random);
   machine.io.tolerate_errors = true;
   Adversary adversary(machine, test.random.fork());
 
-  for (u64 run = 0; run < kMostRuns && tally.runs < runs; ++run) {
+  bool open = true;
+  for (u64 run = 0; open && run < kMostRuns && tally.runs < runs; ++run) {
     ++tally.runs;
     adversary.choose_tricks();
+    const u64 checkpoints = machine.control.counter("checkpoints");
     const Mix mix{.ios = 10, .span = kSpan, .max_blocks = 4, .reads = 70, .flushes = 10};
     machine.io.run(test.random.between(2, 10), random_io(machine, mix));
-    if (test.random.percent(5)) machine.control.checkpoint();
+    if (test.random.percent(3)) machine.control.checkpoint();
+    tally.checkpoints += machine.control.counter("checkpoints") - checkpoints;
+    if (test.random.percent(3) && machine.control.status().table_leaves != 0) {
+      lose_table(machine);
+      ++tally.lost_tables;
+      machine.io.execute({.block = test.random.below(kSpan)});
+    } else if (test.random.percent(3)) {
+      open = cut_power_and_unlock(machine, tally);
+    }
     adversary.rest();
     CHECK(!adversary.leaked);
-    if (machine.io.execute({.kind = Io::kFlush}) != nvme::kSuccess) break;
+    open = open && machine.io.execute({.kind = Io::kFlush}) == nvme::kSuccess;
   }
   ++tally.volumes;
   tally.tricks += adversary.tricks_played;
@@ -167,7 +223,9 @@ void face_hostile_ssd(Test& test, u64 runs) {
   Tally tally;
   while (tally.runs < runs) wear_out_a_volume(test, runs, tally);
   std::cout << tally.runs << " runs on " << tally.volumes << " volumes: " << tally.tricks
-            << " tricks, " << tally.ios << " I/Os, " << tally.errors << " errors\n";
+            << " tricks, " << tally.ios << " I/Os, " << tally.errors << " errors, "
+            << tally.checkpoints << " checkpoints, " << tally.lost_tables << " lost tables, "
+            << tally.cuts << " cuts\n";
   CHECK(tally.errors > 0 && tally.errors < tally.ios);
 }
 

@@ -75,7 +75,7 @@ void DriveWatch::check_log(const Superblock& superblock, u64 drive_block, ByteVi
   }
 }
 
-void DriveWatch::see(u64 drive_block, ByteView bytes) {
+void DriveWatch::see(u64 drive_block, ByteView bytes, const std::set<u64>& unwritable) {
   const Region region = region_of(drive_block);
   if (region == Region::kHeader) return;
   if (bytes.size() != kBlockSize) fail("a part of block ", drive_block, " was written");
@@ -84,11 +84,14 @@ void DriveWatch::see(u64 drive_block, ByteView bytes) {
     fail("nonce used twice: the second time for block ", drive_block, " of the drive");
   }
   if (region != Region::kTree && region != Region::kLog) return;
-  const Superblock superblock = read_superblock(machine_.medium, machine_.volume);
-  if (region == Region::kTree) {
-    check_slot(superblock, drive_block, bytes);
-  } else {
-    check_log(superblock, drive_block, bytes);
+  for (unsigned copy = 0; copy < 3; ++copy) {
+    const auto superblock = read_superblock(machine_.medium, machine_.volume, copy);
+    if (!superblock || unwritable.contains(machine_.layout.superblocks()[copy])) continue;
+    if (region == Region::kTree) {
+      check_slot(*superblock, drive_block, bytes);
+    } else {
+      check_log(*superblock, drive_block, bytes);
+    }
   }
 }
 

@@ -23,13 +23,11 @@ class DriveWatch {
   [[nodiscard]] Region region_of(u64 drive_block) const {
     return ds::region_of(machine_.layout, drive_block);
   }
-  // Before the write takes effect. Throws a Failure for a nonce that is used again, or a write over
+  // Throws a Failure for a nonce that is used again, or a write over
   // a node or log block that a superblock still needs.
-  void see(u64 drive_block, ByteView bytes);
+  // The card cannot replace a superblock that is `unwritable`, and so need not spare it.
+  void see(u64 drive_block, ByteView bytes, const std::set<u64>& unwritable);
   [[nodiscard]] size_t nonces() const { return seen_.size(); }
-
-  // Superblocks that the card cannot replace, and so need not spare.
-  std::set<u64> stuck;
 
  private:
   // Bytes 13 to 15 of the first eight groups of 32 bytes of the key stream. That stands for the

@@ -34,11 +34,39 @@ void Oracle::end_change(Moment begun, bool succeeded) {
   change.ended = now();
   change.succeeded = succeeded;
   // The card promises that a trim is durable when it completes.
-  change.durable = succeeded && (change.io.fua || change.io.kind != Io::kWrite);
+  if (succeeded && change.io.kind != Io::kWrite) change.final_at = 0;
+  if (succeeded && change.io.fua) change.final_at = simulation_.now() + kHorizonDelay;
 }
 
-void Oracle::flushed(Moment sent) {
-  for (Change& change : changes_) change.durable |= change.succeeded && change.ended < sent;
+void Oracle::flushed(Moment sent, bool final) {
+  const Time final_at = final ? 0 : simulation_.now() + kHorizonDelay;
+  for (Change& change : changes_) {
+    if (change.succeeded && change.ended < sent) {
+      change.final_at = std::min(change.final_at, final_at);
+    }
+  }
+}
+
+void Oracle::may_fail(u64 first, u64 count) {
+  for (u64 block = first; block < first + count; ++block) doubts_[block] = now();
+}
+
+void Oracle::data_damaged(u64 block) {
+  may_fail(block, 1);
+  damaged_.insert(block);
+}
+
+void Oracle::can_write_all() {
+  if (!unwritable_) return;
+  may_fail(*unwritable_, 1);
+  unwritten_.insert(*std::exchange(unwritable_, std::nullopt));
+}
+
+std::set<u64> Oracle::in_doubt() const {
+  std::set<u64> blocks;
+  for (const auto& [block, since] : doubts_) blocks.insert(block);
+  if (unwritable_) blocks.insert(*unwritable_);
+  return blocks;
 }
 
 std::set<Content> Oracle::candidates(u64 block, const Counts& counts) const {
@@ -51,6 +79,9 @@ std::set<Content> Oracle::candidates(u64 block, const Counts& counts) const {
   for (const Change& change : changes_) {
     if (change.covers(block) && change.ended > latest) allowed.insert(change.content());
   }
+  if (block == unwritable_ || (doubts_.contains(block) && doubts_.at(block) > latest)) {
+    allowed.insert(kUnreadable);
+  }
   return allowed;
 }
 
@@ -62,11 +93,20 @@ void Oracle::require(u64 block, Content found, const std::set<Content>& allowed,
        name_of(found), " ", when, "; it may hold:", names);
 }
 
+std::set<Content> Oracle::readable(u64 block, Moment sent) const {
+  return candidates(
+      block, [sent](const Change& change) { return change.succeeded && change.ended < sent; });
+}
+
 void Oracle::check_read(u64 block, Content found, Moment sent) const {
-  const auto seen = [sent](const Change& change) {
-    return change.succeeded && change.ended < sent;
-  };
-  require(block, found, candidates(block, seen), "while unlocked");
+  require(block, found, readable(block, sent), "while unlocked");
+}
+
+void Oracle::check_failed_read(const Io& io, Moment sent) const {
+  for (u64 block = io.block + 1; block < io.block + io.count; ++block) {
+    if (readable(block, sent).contains(kUnreadable)) return;
+  }
+  check_read(io.block, kUnreadable, sent);
 }
 
 std::set<u64> Oracle::unsettled() const {
@@ -83,21 +123,29 @@ std::set<u64> Oracle::unsettled() const {
   return blocks;
 }
 
-void Oracle::settle(const std::map<u64, Content>& found, bool may_tear) {
+void Oracle::check_after_cut(u64 block, Content found) const {
+  const auto holds = [&, cut = std::min(cut_at_, simulation_.now())](const Change& change) {
+    if (change.io.kind != Io::kWrite) return change.durable();
+    if (block == unwritable_ || unwritten_.contains(block)) return false;
+    return damaged_.contains(block) ? change.final_at <= cut : change.durable();
+  };
+  require(block, found, candidates(block, holds), "after a power cut");
+}
+
+void Oracle::settle(const std::map<u64, Content>& found) {
   for (const u64 block : unsettled()) {
     if (!found.contains(block)) fail("block ", block, " was not read after the cut");
   }
+  for (const auto& [block, content] : found) check_after_cut(block, content);
   for (const auto& [block, content] : found) {
-    std::set<Content> allowed = candidates(block, &Change::durable);
-    const auto being_written = [number = block](const Change& change) {
-      return change.covers(number) && !change.durable && change.io.kind == Io::kWrite;
-    };
-    if (may_tear && std::ranges::any_of(changes_, being_written)) allowed.insert(kUnreadable);
-    require(block, content, allowed, "after a power cut");
+    settled_[block] = content;
+    doubts_.erase(block);
   }
-  for (const auto& [block, content] : found) settled_[block] = content;
   std::erase_if(settled_, [](const auto& known) { return known.second == kZeros; });
   changes_.clear();
+  damaged_.clear();
+  unwritten_.clear();
+  cut_at_ = kNever;
 }
 
 }  // namespace ds

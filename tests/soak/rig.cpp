@@ -4,18 +4,22 @@
 
 namespace ds {
 
-Rig::Rig(const MachineOptions& options) : machine(options), watch(machine) {
+Rig::Rig(const MachineOptions& options) : machine(options) {
   SsdHooks& hooks = machine.ssd().hooks;
   hooks.on_write = [this](u64 offset, ByteView bytes) {
-    watch.see(offset / kBlockSize, bytes);
+    watch.see(offset / kBlockSize, bytes, bad.unwritable());
+    bad.see_write(offset / kBlockSize, bytes);
     count_step(Fuse::kWrite, watch.region_of(offset / kBlockSize));
   };
-  hooks.on_completion = [this](const nvme::Command&, nvme::Completion&) {
+  hooks.on_completion = [this](const nvme::Command& c, nvme::Completion& d) { //TRACE
+    static const bool trace = getenv("SOAK_TRACE"); //TRACE
+    if (trace) { u64 b = c.first_lba() * machine.ssd().options().sector_size / kBlockSize; const char* n[]={"hdr","super","log","jour","tree","spare","data"}; auto r=watch.region_of(b); fprintf(stderr, "%lu/%lu op%d %s %lu +%u st%x\n", machine.simulation.now()/kCycle, machine.simulation.cycles_run(), c.opcode, n[int(r)], r==Region::kData? b-machine.layout.data_start:b, c.cdw12&0xffff, load<u16>(bytes_of(d),14)>>1); } //TRACE
     count_step(Fuse::kAnyStep, {});
   };
 }
 
 void Rig::count_step(Fuse::Kind kind, Region region) {
+  if (on_step) on_step();
   if (!fuse_ || fuse_->count == 0) return;
   if (fuse_->kind != Fuse::kAnyStep && (fuse_->kind != kind || fuse_->region != region)) return;
   if (--fuse_->count == 0) blow_after(fuse_->delay);
@@ -41,7 +45,56 @@ bool Rig::run_with_fuse(const Fuse& fuse, const std::function<void()>& action) {
   return blown;
 }
 
-void Rig::cut_power(std::optional<unsigned> keep_percent) { machine.power_cut(keep_percent); }
+void Rig::cut_power(std::optional<unsigned> keep_percent) {
+  oracle.power_lost();
+  machine.card().dram().probe = nullptr;
+  bad.end_passing_faults();
+  machine.power_cut(keep_percent);
+}
+
+void Rig::flip_in_dram() {
+  Dram& dram = machine.card().dram();
+  dram.probe = [this, &dram, done = false](bool is_write, u64 address, ByteView bytes) mutable {
+    if (!is_write || address < Dram::kWriteQueue || std::exchange(done, true)) return;
+    const u64 at = address + machine.random.below(bytes.size());
+    dram.page(at)[at % kBlockSize] ^= 1U << machine.random.below(8);
+    ++dram_flips;
+  };
+}
+
+void Rig::prefill(const std::vector<u64>& blocks, u32 version) {
+  const Content content = oracle.now();
+  const auto fill = [content](u64 block, Block& bytes) { fill_version(block, content, bytes); };
+  build_volume(machine.medium, machine.volume, blocks, fill, version);
+  for (const u64 block : blocks) oracle.assume(block, content);
+  if (version == 1) machine.layout = Layout::migrated(machine.volume.drive_blocks);
+  machine.volume.anchor = {.unlock_id = machine.volume.uuid, .checkpoint = 1};
+}
+
+void Rig::reshape_log(u64 blocks, u64 next_number) {
+  Superblock superblock = read_superblock(machine.medium, machine.volume);
+  machine.layout.log_blocks = superblock.regions.log_blocks = blocks;
+  superblock.tail = superblock.durable = superblock.horizon = next_number;
+  write_superblocks(machine.medium, machine.volume, superblock);
+}
+
+void Rig::add_log(const std::vector<std::vector<Io>>& log, u64 settled) {
+  std::vector<std::vector<LoggedChange>> blocks;
+  for (const std::vector<Io>& ios : log) {
+    const bool final = blocks.size() < settled;
+    blocks.emplace_back();
+    for (const Io& io : ios) {
+      LoggedChange& change =
+          blocks.back().emplace_back(io.block, io.kind == Io::kTrim ? io.count : 0);
+      const Content version = oracle.begin_change(io);
+      fill_version(io.block, version, change.data);
+      change.arrived = final || machine.random.percent(60);
+      oracle.end_change(version, true);
+    }
+    if (final) oracle.flushed(oracle.now(), true);
+  }
+  crash_with_log(machine.medium, machine.volume, blocks, settled);
+}
 
 void Rig::format() {
   machine.volume.needs_anchor = true;
@@ -60,6 +113,9 @@ u16 Rig::recover() {
 }
 
 void Rig::unlock() {
+  if (machine.table_size != 0 && !machine.driver.loan().lend(machine.table_size)) {
+    fail("the card refuses a table of ", machine.table_size, " bytes");
+  }
   const u16 status = recover();
   if (status != nvme::kSuccess) fail("unlock refused with status ", hex(status));
   // Not CardControl::start, whose scan of the namespace costs more cycles than a recovery.
@@ -69,7 +125,12 @@ void Rig::unlock() {
 void Rig::as_flush(const std::function<void()>& action) {
   const Oracle::Moment sent = oracle.now();
   action();
-  oracle.flushed(sent);
+  oracle.flushed(sent, true);
+}
+
+void Rig::sync() {
+  as_flush([this] { machine.driver.require_admin({.opcode = vendor::kSync}); });
+  save_anchor();
 }
 
 void Rig::checkpoint() {
@@ -104,8 +165,11 @@ Request Rig::make_store(const Io& io, ByteView data) {
 }
 
 void Rig::finish(const Io& io, Oracle::Moment sent, const Response& response) {
-  const bool unreadable = io.kind == Io::kRead && response.status == vendor::kNotAuthentic;
-  if (!response.ok() && !unreadable && response.status != Response::kAborted && !tolerate_errors) {
+  const bool unreadable = io.kind == Io::kRead && is_unreadable(response.status);
+  const bool excused =
+      tolerate_errors || (oracle.flush_may_fail() && (io.fua || io.kind == Io::kFlush) &&
+                          response.status == nvme::kWriteFault);
+  if (!response.ok() && !unreadable && response.status != Response::kAborted && !excused) {
     fail("an I/O of kind ", +io.kind, " at block ", io.block, " failed with status ",
          hex(response.status));
   }
@@ -118,15 +182,8 @@ void Rig::finish(const Io& io, Oracle::Moment sent, const Response& response) {
       const ByteView bytes(&response.data[index * kBlockSize], kBlockSize);
       oracle.check_read(io.block + index, identify_content(io.block + index, bytes), sent);
     }
-  } else if (unreadable) {
-    // The error is right if any one of the blocks is torn.
-    const auto& known = oracle.settled();
-    const auto torn =
-        std::find_if(known.lower_bound(io.block), known.lower_bound(io.block + io.count),
-                     [](const auto& entry) { return entry.second == kUnreadable; });
-    if (torn == known.lower_bound(io.block + io.count) || io.count == 1) {
-      oracle.check_read(io.block, kUnreadable, sent);
-    }
+  } else if (unreadable && !tolerate_errors) {
+    oracle.check_failed_read(io, sent);
   }
 }
 
@@ -158,7 +215,7 @@ std::map<u64, Content> Rig::read_all(const std::set<u64>& blocks) {
   std::map<u64, Content> found;
   for (const u64 block : blocks) {
     const auto note = [&found, block](const Response& response) {
-      if (!response.ok() && response.status != vendor::kNotAuthentic) {
+      if (!response.ok() && !is_unreadable(response.status)) {
         fail("a read of block ", block, " failed with status ", hex(response.status));
       }
       found[block] = response.ok() ? identify_content(block, response.data) : kUnreadable;
@@ -169,9 +226,15 @@ std::map<u64, Content> Rig::read_all(const std::set<u64>& blocks) {
   return found;
 }
 
+void Rig::verify_all() {
+  std::set<u64> blocks;
+  for (const auto& [block, content] : oracle.settled()) blocks.insert(block);
+  verify(blocks);
+}
+
 void Rig::verify(std::set<u64> also) {
   also.merge(oracle.unsettled());
-  oracle.settle(read_all(also), may_tear());
+  oracle.settle(read_all(also));
 }
 
 }  // namespace ds

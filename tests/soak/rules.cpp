@@ -1,74 +1,9 @@
-// For each rule of docs/crash-safety.md, a history that goes wrong without it. test_rules.py runs
-// them on cards from which a rule was taken out.
-#include "../rtl/scenario.h"
-#include "rig.h"
+// For the rules of docs/crash-safety.md that no file beside this one has: a history that goes wrong
+// without each. test_rules.py runs them on cards from which a rule was taken out.
+#include "bench.h"
 
 namespace ds {
 namespace {
-
-constexpr u64 kBlock = 300, kOtherBlock = 900;
-constexpr unsigned kLoseCache = 0, kKeepCache = 100;
-
-MachineOptions frugal(MachineOptions options, Mode mode) {
-  options.mode = mode;
-  options.driver = {
-      .io_queues = 1, .hmb_limit = mode == Mode::kPro ? kMiB : 0, .patience_cycles = 600'000};
-  options.driver.identify_once = true;
-  options.slot.ssd.cache.early_percent = 0;
-  return options;
-}
-
-// An unlocked, empty volume.
-struct Bench : Rig {
-  explicit Bench(const Test& test, Mode mode = Mode::kBasic) : Rig(frugal(test.options, mode)) {
-    machine.driver.start();
-    format();
-    unlock();
-  }
-
-  void write(u64 block, u64 count = 1) {
-    CHECK_EQUAL(execute({.kind = Io::kWrite, .block = block, .count = count}), nvme::kSuccess);
-  }
-  void trim(u64 block, u64 count) {
-    CHECK_EQUAL(execute({.kind = Io::kTrim, .block = block, .count = count}), nvme::kSuccess);
-  }
-  u16 flush() { return execute({.kind = Io::kFlush}); }
-  // Long enough for a write to be logged and to reach the SSD's cache.
-  void rest() { machine.simulation.run_for(5 * kMillisecond); }
-
-  void delay_next_write(Region region, Time delay) {
-    machine.ssd().hooks.on_command = [=, this](u16 queue, const nvme::Command& command) mutable {
-      const bool next = queue != 0 && command.opcode == nvme::kWrite &&
-                        watch.region_of(command.first_lba()) == region;
-      return SsdHooks::Verdict{.delay = next ? std::exchange(delay, 0) : 0};
-    };
-  }
-
-  void reboot(unsigned keep_percent) {
-    cut_power(keep_percent);
-    machine.driver.start();
-  }
-  void reboot_and_verify(unsigned keep_percent) {
-    reboot(keep_percent);
-    unlock();
-    verify();
-  }
-
-  [[nodiscard]] u64 data_block(u64 block) const { return machine.layout.data_start + block; }
-  void damage(u64 drive_block) {
-    Block bytes = machine.medium.block(drive_block);
-    bytes[100] ^= 1;
-    machine.medium.set_block(drive_block, bytes);
-  }
-  void expect_unreadable_to_stop_recovery(u64 drive_block) {
-    machine.ssd().add_media_error({.first_block = drive_block, .blocks = 1, .writes = false});
-    const u16 status = recover();
-    if (status != vendor::kSsdFailed) fail("recovery went past an I/O error: ", hex(status));
-    machine.ssd().clear_media_errors();
-    unlock();
-    verify();
-  }
-};
 
 SCENARIO(rule_1_a_new_unlock_never_repeats_a_nonce) {
   Bench bench(test);
@@ -77,14 +12,13 @@ SCENARIO(rule_1_a_new_unlock_never_repeats_a_nonce) {
   bench.reboot_and_verify(kKeepCache);
   bench.write(kBlock);
   bench.flush();
-  // Three pairs of superblocks, three nodes, and twice a log block and a data block.
-  CHECK_EQUAL(bench.watch.nonces(), 13);
+  // At least three superblocks for each unlock, three nodes, and twice a log block and a data
+  // block.
+  CHECK(bench.watch.nonces() >= 13);
 }
 
 SCENARIO(rule_2_no_byte_of_a_changed_block_is_released) {
-  Bench bench(test);
-  bench.write(kBlock);
-  bench.checkpoint();
+  Bench bench(test, {.blocks = {kBlock}});
   bench.damage(bench.data_block(kBlock));
   const Response read = bench.machine.driver.execute(
       1, {.command = bench.machine.driver.io_command(nvme::kRead, kBlock, 1),
@@ -94,22 +28,23 @@ SCENARIO(rule_2_no_byte_of_a_changed_block_is_released) {
 }
 
 SCENARIO(rule_3_a_write_is_logged_before_it_overwrites) {
-  Bench bench(test);
-  bench.write(kBlock);
-  bench.checkpoint();
-  // The log block lingers at the SSD, and the power fails as soon as the data block is there.
+  Bench bench(test, {.blocks = {kBlock}});
+  // One copy of the log block lingers at the SSD. The power fails as soon as the data block is
+  // there, and the other copy goes bad.
   bench.delay_next_write(Region::kLog, 100 * kMicrosecond);
+  bench.try_every_cut(true);
   CHECK(bench.run_with_fuse({Fuse::kWrite, Region::kData}, [&] {
     bench.write(kBlock);
-    bench.flush();
+    bench.rest();
   }));
+  bench.cut_power(kKeepCache);
+  bench.damage(bench.machine.layout.log_block(bench.on_drive().superblock().tail, 1));
+  bench.on_step = nullptr;
   bench.reboot_and_verify(kKeepCache);
 }
 
 SCENARIO(rule_3_a_trim_is_logged_before_it_deallocates) {
-  Bench bench(test);
-  bench.write(kBlock, 2);
-  bench.checkpoint();
+  Bench bench(test, {.blocks = {kBlock, kBlock + 1}});
   bench.trim(kBlock, 1);
   CHECK_EQUAL(bench.machine.ssd().statistics().discards, 1);
   bench.reboot_and_verify(kLoseCache);
@@ -143,11 +78,9 @@ SCENARIO(rule_4_a_host_that_heeds_identify_loses_nothing) {
 }
 
 SCENARIO(rule_3_a_log_block_waits_for_those_before_it) {
-  Bench bench(test);
-  bench.write(kBlock);
-  bench.write(kOtherBlock);
-  bench.checkpoint();
-  bench.delay_next_write(Region::kLog, 20 * kMillisecond);
+  Bench bench(test, {.blocks = {kBlock, kOtherBlock}});
+  bench.try_every_cut(true);
+  bench.delay_next_write(Region::kLog, 30 * kMillisecond);
   for (const u64 block : {kBlock, kOtherBlock}) {
     bench.write(block);
     bench.rest();
@@ -157,89 +90,64 @@ SCENARIO(rule_3_a_log_block_waits_for_those_before_it) {
 
 SCENARIO(rule_4_two_writes_of_a_block_reach_the_ssd_in_order) {
   Bench bench(test);
-  bench.delay_next_write(Region::kData, 20 * kMillisecond);
+  bench.delay_next_write(Region::kData, 30 * kMillisecond);
   bench.write(kBlock);
   bench.rest();
   bench.write(kBlock);
-  bench.flush();
+  bench.sync();
   bench.reboot_and_verify(kKeepCache);
 }
 
 SCENARIO(rule_5_a_logged_write_may_never_have_arrived) {
-  Bench bench(test);
-  bench.write(kBlock);
-  bench.flush();
-  bench.write(kBlock);
-  bench.rest();
-  bench.write(kOtherBlock);
-  bench.rest();
+  Bench bench(test, {.blocks = {kBlock}});
+  CHECK(bench.run_with_fuse({Fuse::kWrite, Region::kData}, [&] {
+    bench.write(kBlock);
+    bench.rest();
+  }));
   bench.reboot_and_verify(kLoseCache);
 }
 
 SCENARIO(rule_5_a_flush_does_not_cover_writes_that_end_after_it_is_sent) {
+  test.options.slot.ssd.jitter = 40 * kMicrosecond;
+  test.options.slot.ssd.timing.flush = 30 * kMicrosecond;
   Bench bench(test);
-  bench.write(kOtherBlock);
-  bench.machine.ssd().set_flush_time(10 * kMillisecond);
-  bench.submit({.kind = Io::kFlush}, [](u16) {});
-  // The log block's FUA takes as long as the Flush, which is at the SSD by now.
-  bench.machine.simulation.run_for(11 * kMillisecond);
-  bench.machine.ssd().set_flush_time(0);
-  bench.write(kBlock);
-  bench.drain();
-  // Its log block carries the horizon that the Flush left.
-  bench.write(kOtherBlock);
-  bench.rest();
+  bench.try_every_cut(true);
+  bench.work(240);
   bench.reboot_and_verify(kLoseCache);
 }
 
-SCENARIO(rule_5_a_torn_block_does_not_hide_a_flushed_write) {
-  test.options.slot.ssd.sector_size = 512;
-  test.options.slot.ssd.atomic_blocks = false;
-  Bench bench(test);
-  bench.write(kBlock);
-  bench.machine.ssd().set_flush_time(10 * kMillisecond);
-  bench.submit({.kind = Io::kFlush}, [](u16) {});
-  // The log block's FUA takes as long as the Flush, which is at the SSD by now.
-  bench.machine.simulation.run_for(11 * kMillisecond);
-  bench.machine.ssd().set_flush_time(0);
-  bench.write(kBlock);
-  bench.drain();
-  bench.rest();
-  bench.reboot(kKeepCache);
-  bench.damage(bench.data_block(kBlock));
-  bench.unlock();
-  bench.verify();
-}
-
-SCENARIO(rule_5_a_write_before_the_horizon_cannot_be_undone) {
-  Bench bench(test);
-  bench.write(kBlock);
-  bench.checkpoint();
+// Puts the block's first version back, after the second was flushed and `then` happened.
+void expect_write_to_be_final(const Test& test, const std::function<void(Bench&)>& then) {
+  Bench bench(test, {.blocks = {kBlock}});
+  bench.machine.ssd().set_flush_time(1600 * kMicrosecond);
   const Block old = bench.machine.medium.block(bench.data_block(kBlock));
-  for (const u64 block : {kBlock, kOtherBlock}) {
-    bench.write(block);
-    bench.flush();
-  }
-  bench.reboot(kKeepCache);
+  bench.write(kBlock);
+  then(bench);
+  bench.reboot(kLoseCache);
   bench.machine.medium.set_block(bench.data_block(kBlock), old);
+  bench.machine.medium.discard(bench.machine.layout.journal_start,
+                               bench.machine.layout.journal_blocks);
   bench.unlock();
-  if (bench.read_all({kBlock}).at(kBlock) != kUnreadable) fail("an old block passed for new");
+  if (bench.read(kBlock) != kUnreadable) fail("an old block passed for new");
 }
 
-SCENARIO(rule_5_unreadable_data_stops_recovery) {
-  Bench bench(test);
-  bench.write(kBlock);
-  bench.flush();
-  bench.reboot(kKeepCache);
-  bench.expect_unreadable_to_stop_recovery(bench.data_block(kBlock));
+SCENARIO(rule_15_a_write_is_final_10_ms_after_its_flush) {
+  expect_write_to_be_final(test, [](Bench& bench) {
+    bench.flush();
+    bench.rest();
+  });
 }
 
-SCENARIO(rule_5_an_unreadable_log_stops_recovery) {
-  Bench bench(test);
-  bench.write(kBlock);
-  bench.flush();
-  bench.reboot(kKeepCache);
-  bench.expect_unreadable_to_stop_recovery(Layout::kLogStart);
+SCENARIO(rule_15_more_flushes_do_not_put_that_off) {
+  expect_write_to_be_final(test, [](Bench& bench) {
+    bench.flush();
+    const Time end = bench.machine.simulation.now() + Oracle::kHorizonDelay;
+    while (bench.machine.simulation.now() < end) bench.flush();
+  });
+}
+
+SCENARIO(rule_5_a_write_is_final_after_a_shutdown) {
+  expect_write_to_be_final(test, [](Bench& bench) { bench.machine.driver.shut_down(); });
 }
 
 SCENARIO(rule_6_a_failed_write_is_retried) {
@@ -247,25 +155,38 @@ SCENARIO(rule_6_a_failed_write_is_retried) {
   bench.machine.ssd().add_media_error(
       {.first_block = bench.data_block(kBlock), .blocks = 1, .reads = false, .times = 3});
   bench.write(kBlock);
-  bench.flush();
-  CHECK_EQUAL(bench.machine.ssd().statistics().media_errors, 3);
+  bench.sync();
+  CHECK_EQUAL(bench.ssd_counts().media_errors, 3);
   bench.reboot_and_verify(kLoseCache);
 }
 
-SCENARIO(rule_6_a_write_that_keeps_failing_fails_flush) {
-  constexpr u16 kWriteFault = 0x280;
-  Bench bench(test);
+SCENARIO(rule_6_a_block_that_cannot_be_written_fails_one_flush) {
+  Bench bench(test, {.blocks = {kBlock}});
+  CHECK(bench.bad.strike(Part::kData, Fault::kUnwritable, kBlock));
   bench.write(kBlock);
-  bench.flush();
-  bench.machine.ssd().add_media_error(
-      {.first_block = bench.data_block(kBlock), .blocks = 1, .reads = false});
+  bench.rest();
+  CHECK_EQUAL(bench.flush(), nvme::kWriteFault);
+  bench.write_durably(kOtherBlock);
+  CHECK_EQUAL(bench.read(kBlock), kUnreadable);
+  const CardStatus status = bench.machine.control.status();
+  CHECK_EQUAL(status.state, CardState::kUnlocked);
+  CHECK_EQUAL(status.unwritable_blocks, 1);
+  CHECK_EQUAL(status.first_unwritable[0], bench.data_block(kBlock));
+  bench.reboot_and_verify(kLoseCache);
+}
+
+SCENARIO(rule_6_a_log_that_cannot_be_written_turns_the_volume_read_only) {
+  Bench bench(test, {.blocks = {kBlock}});
+  for (const u64 start : bench.machine.layout.log_starts) {
+    bench.machine.ssd().add_media_error({start, bench.machine.layout.log_blocks, false, true});
+  }
   bench.write(kBlock);
   bench.tolerate_errors = true;
-  CHECK_EQUAL(bench.flush(), kWriteFault);
-  CHECK_EQUAL(bench.execute({.kind = Io::kWrite, .block = kOtherBlock}), kWriteFault);
+  CHECK_EQUAL(bench.flush(), nvme::kWriteFault);
+  CHECK_EQUAL(bench.execute({.kind = Io::kWrite, .block = kOtherBlock}), nvme::kWriteFault);
   CHECK_EQUAL(bench.execute({.kind = Io::kRead, .block = kBlock}), nvme::kSuccess);
   CHECK_EQUAL(bench.machine.control.status().state, CardState::kReadOnly);
-  bench.reboot_and_verify(kLoseCache);
+  bench.reboot_and_verify(kKeepCache);
 }
 
 // DriveWatch checks rule 7 at every node write. The last checkpoint of each is cut short.
@@ -287,6 +208,34 @@ SCENARIO(rule_7_a_trimmed_inner_node_is_checkpointed) {
   expect_checkpoint_to_spare_the_last(test, kInnerNode);
 }
 
+SCENARIO(rule_7_so_is_one_that_a_replay_trims) {
+  Bench bench(test, {.blocks = {kBlock, kInnerNode}});
+  bench.trim(0, kInnerNode);
+  bench.write(kBlock);
+  bench.trim(kInnerNode, kInnerNode);
+  bench.reboot_and_verify(kLoseCache);
+}
+
+SCENARIO(rule_8_no_leaf_is_stored_while_a_checkpoint_is_published) {
+  // These two leaves share a line of the table, so each write has the other stored.
+  Bench bench(test, {.table_pages = 3, .blocks = {0, 1, 2 * kLeaf, kInnerNode}});
+  const auto write_in_turn = [&] {
+    for (const u64 block : {u64{0}, 2 * kLeaf, u64{0}, 2 * kLeaf}) bench.write_durably(block);
+    bench.rest();
+  };
+  write_in_turn();
+  // Mending this copy takes a checkpoint, which lingers at its first superblock.
+  bench.damage(bench.on_drive().tree().drive_block(2, 1, 0));
+  bench.delay_next_write(Region::kSuperblock, 100 * kMillisecond);
+  const u64 checkpoints = bench.machine.control.counter("checkpoints");
+  bench.execute({.block = kInnerNode + kLeaf});
+  bench.rest();
+  write_in_turn();
+  bench.machine.simulation.run_for(100 * kMillisecond);
+  CHECK_EQUAL(bench.machine.control.counter("checkpoints"), checkpoints + 1);
+  bench.reboot_and_verify(kKeepCache);
+}
+
 SCENARIO(rule_8_a_checkpoint_covers_and_flushes_every_write) {
   Bench bench(test);
   bench.write(kBlock, 8);
@@ -294,28 +243,43 @@ SCENARIO(rule_8_a_checkpoint_covers_and_flushes_every_write) {
   bench.reboot_and_verify(kLoseCache);
 }
 
-SCENARIO(rule_8_a_damaged_superblock_is_repaired_first) {
-  Bench bench(test);
+SCENARIO(rule_8_superblocks_are_made_alike_before_a_node_is_stored) {
+  Bench bench(test, {.blocks = {kBlock}});
+  const u64 behind = bench.machine.layout.superblocks()[2];
+  const Block old = bench.machine.medium.block(behind);
   bench.write(kBlock);
-  bench.lock();
-  bench.damage(bench.machine.layout.superblocks()[1]);
+  bench.checkpoint();
+  bench.write_durably(kBlock);
+  bench.cut_power(kLoseCache);
+  // Recovery stores the leaf in the slot that this copy's tree has, and DriveWatch sees to the
+  // rest.
+  bench.machine.medium.set_block(behind, old);
+  bench.reboot_and_verify(kLoseCache);
+}
+
+SCENARIO(rule_8_a_damaged_superblock_is_repaired_first) {
+  Bench bench(test, {.blocks = {kBlock}, .unlocked = false});
+  const std::array<u64, 3> copies = bench.machine.layout.superblocks();
+  bench.damage(copies[1]);
+  bench.damage(copies[2]);
   const MemoryMedium before = bench.machine.medium;
   CHECK(bench.run_with_fuse({Fuse::kWrite, Region::kSuperblock}, [&] { bench.unlock(); }));
   bench.reboot(kKeepCache);
   // The copy that was being written is torn.
-  for (const u64 copy : bench.machine.layout.superblocks()) {
+  for (const u64 copy : copies) {
     if (bench.machine.medium.block(copy) != before.block(copy)) bench.damage(copy);
   }
   bench.unlock();
   CHECK(bench.recovered.has(CardStatus::kRepairedSuperblock));
-  bench.verify();
+  bench.verify_all();
 }
 
 SCENARIO(rule_9_a_reset_keeps_the_key_and_drains_the_writes) {
-  Bench bench(test, Mode::kPro);
+  Bench bench(test, {.table_pages = 64});
   bench.write(kBlock);
   bench.machine.driver.reset();
   CHECK_EQUAL(bench.execute({.kind = Io::kRead, .block = kBlock}), nvme::kSuccess);
+  bench.delay_next_write(Region::kData, 30 * kMillisecond);
   bench.write(kOtherBlock);
   // This SSD keeps its cache, so a write that has left the card is safe.
   bench.as_flush([&] { bench.machine.driver.disable(); });
@@ -324,65 +288,21 @@ SCENARIO(rule_9_a_reset_keeps_the_key_and_drains_the_writes) {
 
 SCENARIO(rule_9_a_replay_that_falls_short_locks_the_card) {
   constexpr u32 kLogCutShort = 4;
-  Bench bench(test, Mode::kPro);
-  for (const u64 block : {kOtherBlock, kBlock}) {
-    bench.write(block);
-    bench.flush();
+  Bench bench(test, {.table_pages = 64});
+  for (const u64 block : {kOtherBlock, kBlock}) bench.write_durably(block);
+  bench.machine.driver.function_level_reset();
+  bench.machine.driver.loan().forget();
+  bench.machine.ssd().store_cache();
+  const Recovery log = bench.on_drive();
+  for (u64 number = log.superblock().tail + 1; number < log.end(); ++number) {
+    for (const unsigned copy : {0, 1}) bench.damage(bench.machine.layout.log_block(number, copy));
   }
-  bench.machine.driver.disable();
-  bench.damage(Layout::kLogStart + 1);
   bench.machine.driver.start();
   bench.tolerate_errors = true;
   CHECK(bench.execute({.kind = Io::kRead, .block = kBlock}) != nvme::kSuccess);
   const CardStatus status = bench.machine.control.status();
   CHECK_EQUAL(status.reason, kLogCutShort);
   CHECK_EQUAL(status.volume_blocks, 0);
-}
-
-void expect_refusal(Bench& bench, u16 refusal) {
-  const u64 writes = bench.machine.ssd().statistics().writes;
-  const u16 status = bench.recover();
-  if (status != refusal) fail("a stale drive got status ", hex(status), ", not ", hex(refusal));
-  CHECK_EQUAL(bench.machine.ssd().statistics().writes, writes);
-}
-
-SCENARIO(rule_10_an_older_drive_is_refused) {
-  Bench bench(test);
-  const MemoryMedium older = bench.machine.medium;
-  bench.write(kBlock);
-  bench.lock();
-  bench.machine.medium = older;
-  expect_refusal(bench, vendor::kRollback);
-  bench.machine.volume.anchor.reset();
-  expect_refusal(bench, vendor::kNeedsAnchor);
-  bench.machine.volume.accept_rollback = true;
-  bench.unlock();
-}
-
-SCENARIO(rule_10_a_fork_is_refused_however_far_it_has_counted) {
-  Bench bench(test);
-  bench.lock();
-  const MemoryMedium common = bench.machine.medium;
-  const std::optional<Anchor> common_anchor = bench.machine.volume.anchor;
-  bench.unlock();
-  bench.checkpoint();
-  bench.lock();
-  const MemoryMedium fork = bench.machine.medium;
-  bench.machine.medium = common;
-  bench.machine.volume.anchor = common_anchor;
-  bench.unlock();
-  bench.lock();
-  bench.machine.medium = fork;
-  expect_refusal(bench, vendor::kFork);
-}
-
-SCENARIO(rule_10_a_cut_before_the_anchor_is_saved_is_no_rollback) {
-  Bench bench(test);
-  bench.write(kBlock);
-  bench.lock();
-  CHECK_EQUAL(bench.machine.control.recover(bench.machine.volume), nvme::kSuccess);
-  bench.reboot_and_verify(kLoseCache);
-  CHECK(bench.recovered.has(CardStatus::kAfterCrash));
 }
 
 SCENARIO(rule_11_no_command_passes_through) {

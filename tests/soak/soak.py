@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from dshield import toolchain
+from dshield.errors import DShieldError
 from dshield.image import Content, VolumeReader
 
 CUTS_PER_SEED = 10
+MOST_BAD_BLOCKS = 128 * CUTS_PER_SEED
 
 
 class ViolationError(Exception):
@@ -25,8 +27,8 @@ def read_image(image, key, drive_blocks):
         for extent in volume.extents():
             if extent.kind is Content.ZEROS:
                 continue
-            if extent.kind is Content.BAD and extent.cause != "data":
-                raise ViolationError(f"{image.name}: a bad node from block {extent.first}")
+            if extent.kind is Content.BAD and extent.count > MOST_BAD_BLOCKS:
+                raise ViolationError(f"{image.name}: {extent.count} bad blocks from {extent.first}")
             for index in range(extent.count):
                 version = int.from_bytes(extent.data[index * 4096 + 8 :][:8], "little")
                 found[extent.first + index] = (
@@ -35,23 +37,43 @@ def read_image(image, key, drive_blocks):
     return found
 
 
+def compare_image(found, card, excused, unread):
+    """The blocks on which the reader and the card differ, and what each found there."""
+    return {
+        block: (found.get(block, "zeros"), card.get(block, "zeros"))
+        for block, _ in found.items() ^ card.items()
+        if block not in excused and not (block in unread and found.get(block) == "error")
+    }
+
+
 def compare_with_reader(report, directory):
-    """Check each image against what the card found in it, and return the report's counts."""
-    counts, images = Counter(), []
+    """Check each image against what the card found in it, and return the report's counts.
+
+    report.h describes the lines.
+    """
+    counts, images = Counter(), {}
     for kind, *words in map(str.split, report.splitlines()):
         if kind == "volume":
             drive_blocks, key = int(words[0]), bytes.fromhex(words[1])
         elif kind == "image":
-            images.append(directory / words[0])
+            images[words[0]] = set()
+        elif kind == "excuse":
+            first, count = map(int, words)
+            for excused in images.values():
+                excused.update(range(first, first + count))
+        elif kind == "unread":
+            unread = set(map(int, words))
         elif kind == "count":
             counts[words[0]] += int(words[1])
         elif kind == "content":
             card = {int(block): content for block, content in (w.split("=") for w in words)}
-            for image in images:
-                if difference := read_image(image, key, drive_blocks).items() ^ card.items():
-                    raise ViolationError(
-                        f"{image.name}: reader and card differ: {sorted(difference)}"
-                    )
+            for name, excused in images.items():
+                try:
+                    found = read_image(directory / name, key, drive_blocks)
+                except DShieldError as error:
+                    raise ViolationError(f"{name}: the reader refuses it: {error}") from None
+                if difference := compare_image(found, card, excused, unread):
+                    raise ViolationError(f"{name}: reader and card differ: {difference}")
                 counts["images"] += 1
             images.clear()
     return counts

@@ -14,6 +14,8 @@ from firmware_copy import FirmwareCopy
 from scenarios import program, run_scenario, scenarios_in
 
 ROOT = toolchain.source_root()
+SOURCES = sorted(Path(__file__).parent.glob("*rules.cpp"))
+SCENARIOS = [scenario for source in SOURCES for scenario in scenarios_in(source)]
 CHOICE = """int removal = $c32("std::atoi(std::getenv(\\"DSHIELD_REMOVAL\\"))");"""
 
 
@@ -56,7 +58,7 @@ def card_with_removals(tmp_path_factory):
     return card
 
 
-@pytest.mark.parametrize("name", scenarios_in(Path(__file__).with_name("rules.cpp")))
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_the_rule_holds(name):
     run_scenario(name)
 
@@ -82,4 +84,4 @@ def test_every_rule_has_a_removal_that_still_applies():
         for removal in removals:
             patched((ROOT / "hw" / folder / removal.source).read_text(), removal, "")
     rules = re.findall(r"rule_(\d+)_", " ".join(removal.scenario for removal in FIRMWARE + RTL))
-    assert set(map(int, rules)) == set(range(1, 13))
+    assert set(map(int, rules)) == set(range(1, 17))

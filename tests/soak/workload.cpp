@@ -6,21 +6,22 @@ namespace {
 constexpr u64 kPlaces = 14, kPlaceBlocks = 12;
 
 // As the cache kernel picks a set. If that changes, the soak only loses some evictions.
-u64 set_of(u64 leaf, unsigned bits) {
+u64 set_of(u64 leaf) {
+  constexpr unsigned kBits = 3;
   u64 set = 0;
-  for (; leaf != 0; leaf >>= bits) set ^= leaf % (u64{1} << bits);
+  for (; leaf != 0; leaf >>= kBits) set ^= leaf % (u64{1} << kBits);
   return set;
 }
 
 }  // namespace
 
-Workload::Workload(Rig& rig, Random random, unsigned set_bits) : rig_(rig), random_(random) {
+Workload::Workload(Rig& rig, Random random) : rig_(rig), random_(random) {
   const u64 size = rig.machine.layout.data_blocks;
   // Mostly the first few inner nodes: each further one costs a node write at every checkpoint.
   const u64 near = std::min(size, 4 * kInnerNode);
-  for (u64 tries = 0; places_.size() < kPlaces; ++tries) {
+  while (places_.size() < kPlaces) {
     const u64 leaf = random_.below((places_.size() % 7 == 6 ? size : near) / kLeaf);
-    if (set_of(leaf, set_bits) != 0 && size > kInnerNode) continue;
+    if (set_of(leaf) != 0 && size > kInnerNode) continue;
     // Some straddle two leaves, or end with the volume.
     const u64 offset = random_.percent(20) ? kLeaf - kPlaceBlocks / 2 : random_.below(kLeaf / 2);
     places_.push_back(std::min(leaf * kLeaf + offset, size - kPlaceBlocks));
@@ -56,6 +57,22 @@ Io Workload::large_trim() {
   const u64 first = node - std::min(node, random_.below(2) * kLeaf + random_.below(4));
   const u64 end = std::min(size, node + kInnerNode + random_.below(2) * kLeaf + random_.below(4));
   return {.kind = Io::kTrim, .block = first, .count = end - first};
+}
+
+u64 Workload::busy_block() {
+  return places_[random_.below(mix_.places)] + random_.below(kPlaceBlocks);
+}
+
+std::vector<std::vector<Io>> Workload::draw_log(u64 blocks) {
+  mix_.places = kPlaces;
+  std::vector<std::vector<Io>> log(blocks);
+  for (std::vector<Io>& records : log) {
+    for (u64 left = random_.between(1, 8); left > 0; --left) {
+      records.push_back(
+          {.kind = random_.percent(10) ? Io::kTrim : Io::kWrite, .block = busy_block()});
+    }
+  }
+  return log;
 }
 
 void Workload::feed() {

@@ -7,8 +7,7 @@ namespace ds {
 
 class Workload {
  public:
-  // `set_bits`: log2 of the sets in the cache that holds the leaves.
-  Workload(Rig& rig, Random random, unsigned set_bits);
+  Workload(Rig& rig, Random random);
 
   // Starts this many I/Os, with a depth and a mix of their own, and returns at once.
   void launch(u64 ios);
@@ -17,6 +16,10 @@ class Workload {
   void stop() { left_ = 0; }
   // A trim that holds a whole inner node.
   Io large_trim();
+  // One of the blocks that the latest I/O is likely to have touched.
+  u64 busy_block();
+  // Single writes and trims, for a log that the card did not write.
+  std::vector<std::vector<Io>> draw_log(u64 blocks);
 
  private:
   struct Mix {
@@ -30,7 +33,7 @@ class Workload {
   Rig& rig_;
   Random random_;
   std::vector<u64> places_;
-  Mix mix_{};
+  Mix mix_{.places = 1};
   u64 left_ = 0;
 };
 

@@ -84,6 +84,19 @@ u16 CardControl::start(Mode mode) {
   return status;
 }
 
+std::vector<StoredRange> CardControl::stored_ranges() {
+  std::vector<StoredRange> ranges;
+  for (u64 next = 0, end = status().volume_blocks; next < end;) {
+    const nvme::Command command{.opcode = vendor::kStoredRanges, .cdw10 = static_cast<u32>(next)};
+    const Bytes page = driver_.require_admin(command, Bytes(kBlockSize)).data;
+    for (u32 index = 1; index <= load<u32>(page, 8); ++index) {
+      ranges.push_back(load<StoredRange>(page, index * sizeof(StoredRange)));
+    }
+    next = load<u64>(page);
+  }
+  return ranges;
+}
+
 u16 CardControl::write_header(u32 copy, u32 block, Bytes data, u32 drive_blocks) {
   data.resize(kBlockSize);
   const nvme::Command command{

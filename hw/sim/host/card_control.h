@@ -16,6 +16,7 @@ enum Opcode : u8 {
   kCheckpoint = 0xC8,
   kWriteHeader = 0xC9,
   kReadHeader = 0xCA,
+  kStoredRanges = 0xCE,
   kSync = 0xD4,
   kLargeSectors = 0xD8,
   kLoad = 0x80,
@@ -109,6 +110,13 @@ struct CardStatus {
   [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
 };
 
+struct StoredRange {
+  enum Kind : u8 { kStored = 1, kBad = 2 };
+  u64 first;
+  u32 count, kind;
+  bool operator==(const StoredRange&) const = default;
+};
+
 using Counters = std::map<std::string, u64>;
 
 // Commands return their NVMe status.
@@ -127,6 +135,8 @@ class CardControl {
   u16 checkpoint() { return driver_.admin({.opcode = vendor::kCheckpoint}, {}, timeout).status; }
   u16 sync() { return driver_.admin({.opcode = vendor::kSync}, {}, timeout).status; }
   u16 lock() { return driver_.admin({.opcode = vendor::kLock}, {}, timeout).status; }
+  // Of the whole volume. Throws a Failure if the card refuses.
+  std::vector<StoredRange> stored_ranges();
   // Copy 2 lies at the end of `drive_blocks`, or of the SSD if that is 0.
   u16 write_header(u32 copy, u32 block, Bytes data, u32 drive_blocks = 0);
   Response read_header(u32 copy, u32 block, u32 drive_blocks = 0);

@@ -93,7 +93,14 @@ void write_format_2_log(Medium& medium, const Key& key, const Superblock& superb
 
 TreeEntry LogBlock::entry(size_t record) const {
   TreeEntry found{nonce, TreeEntry::kStored, pairs[record / 2].bodies[record % 2]};
-  store(found.nonce, 0, head(record).nonce);
+  const std::array<u8, 3>& low = head(record).nonce;
+  // The base, plus what it takes to end in those three bytes.
+  u64 carry = ((low[0] | low[1] << 8 | low[2] << 16) - load<u32>(nonce)) & 0xFF'FFFF;
+  for (u8& byte : found.nonce) {
+    carry += byte;
+    byte = static_cast<u8>(carry);
+    carry >>= 8;
+  }
   return found;
 }
 

@@ -21,7 +21,7 @@ struct LogBlock {
 
   Id unlock_id;
   u64 horizon, durable;
-  std::array<u8, 12> nonce;
+  std::array<u8, 12> nonce;  // the base of the records'
   u32 count, journal;
   std::array<u8, 28> reserved;
   std::array<Pair, kRecords / 2> pairs;
