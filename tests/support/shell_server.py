@@ -1,7 +1,7 @@
 """Runs on the machine under test: takes a request on each line of stdin, and reports its result.
 
 A string is a bash script. A list is the arguments of `dshield`, which runs in a fork of this
-process, because loading Python takes an emulated CPU seconds.
+process, because loading Python takes an emulated CPU seconds. So does the keeper that it starts.
 """
 
 import functools
@@ -29,8 +29,19 @@ def load_dshield():
     cli.build_parser = lambda: parser
     for module in pkgutil.iter_modules(volume.__path__, "dshield.volume."):
         importlib.import_module(module.name)
+    volume.keeper.launch = fork_keeper
     gc.freeze()
     return cli.main
+
+
+def fork_keeper(command, _environment):
+    sys.stdout.flush()
+    if not os.fork():
+        os.setsid()
+        os.chdir("/")
+        os.closerange(3, 256)
+        null = os.open(os.devnull, os.O_WRONLY)
+        execute(command[command.index("dshield") + 1 :], null, null)
 
 
 def execute(request, stdout, stderr):

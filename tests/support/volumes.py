@@ -30,7 +30,7 @@ class Volume:
         self.run(f"! findmnt -S {self.disk} || umount {self.disk}")
         if self.status()["state"] in ("unlocked", "read-only"):
             self.dshield("lock", "--force")
-        self.dshield("format", f"--key-file key --batch-mode {CHEAP_KEY} {options}")
+        return self.dshield("format", f"--key-file key --batch-mode {CHEAP_KEY} {options}")
 
     def dshield(self, command, options="", status=0):
         return self.machine.dshield(f"{command} {self.controller} {options}", status)
@@ -58,7 +58,17 @@ class Volume:
 
     def drive_block(self, block):
         """Where the volume's `block` lies on the SSD."""
-        return Layout(self.image.stat().st_size // BLOCK).data_start + block
+        return self.layout.data_start + block
+
+    @property
+    def layout(self):
+        """Of a volume that was formatted on this SSD."""
+        return Layout(self.image.stat().st_size // BLOCK)
+
+    def overwrite(self, block, data):
+        """Change the SSD's own `block`, behind the card's back."""
+        with self.image.open("r+b") as file:
+            os.pwrite(file.fileno(), data, block * BLOCK)
 
     def blocks(self):
         return int(self.run(f"blockdev --getsize64 {self.disk}").stdout) // BLOCK

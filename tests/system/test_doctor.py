@@ -122,6 +122,8 @@ def test_a_tampered_block_is_reported_and_the_bundle_names_no_volume(card):
     assert card.read(3) is None
     bundle = card.dshield("doctor", "--json")
     assert "dshield scrub" in bundle.stdout
+    assert "1 bad block since" in bundle.stdout
+    assert card.status()["bad_blocks"] == 1
     assert bundle.json()["evidence"]["cards"][0]["counters"]["integrity_errors"] > 0
     uuid = card.status()["uuid"]
     for secret in (uuid, uuid.replace("-", ""), "correct horse"):

@@ -6,6 +6,7 @@ import textwrap
 import pytest
 
 from driver_files import Driver, kernel_complaints
+from dshield.image import tamper
 from machine import Machine
 from volumes import BLOCK, Volume
 
@@ -81,6 +82,14 @@ def test_the_file_reads_and_writes_bytes_and_lock_forgets_them(card):
         ("--block=-1 --count 1 --page 0", "not a whole number"),
     ]:
         assert complaint in move(card, "store", options, status=1).stderr
+    assert card.read(100, 3) == DATA
+
+
+def test_an_unchanged_page_mends_its_block(card):
+    move(card, "load", "--block 100 --count 3 --page 0")
+    card.inject("store-cache")
+    tamper.flip(card.image, 101)
+    move(card, "store", "--block 100 --count 3 --page 0")
     assert card.read(100, 3) == DATA
 
 

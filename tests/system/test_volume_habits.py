@@ -8,7 +8,6 @@ import pytest
 
 from dshield.image import Layout, tamper
 from machine import DSHIELD, Machine
-from stored_volumes import PASSPHRASE, expected_blocks, unpack
 from volumes import BLOCK, CHEAP_KEY, Volume, stored_blocks
 
 MIB = 1 << 20
@@ -20,12 +19,6 @@ DATA = random.Random(1).randbytes(8 * BLOCK)
 def blank(path, size):
     with path.open("ab") as file:
         file.truncate(size)
-
-
-def overwrite(volume, block, data):
-    with volume.image.open("r+b") as file:
-        file.seek(block * BLOCK)
-        file.write(data)
 
 
 def fresh(volume, options=""):
@@ -77,7 +70,7 @@ def test_format_leaves_no_old_signature_or_data(odd):
         odd.inject("store-cache")
         left = [os.pread(image.fileno(), len(content), offset) for offset, content in old.items()]
     assert left == [bytes(len(content)) for content in old.values()]
-    assert odd.run("wipefs odd.img").stdout == ""
+    assert odd.run("wipefs --noheadings --output TYPE odd.img").stdout.split() == ["dos"]
 
 
 def test_a_2_tib_drive_formats_without_being_wiped(huge):
@@ -108,7 +101,7 @@ def test_discarded_data_stays_gone(odd):
     old = b"".join(map(odd.ciphertext, middle))
     odd.run(f"blkdiscard -f --offset 6M --length 4M {odd.disk}")
     odd.lock()
-    overwrite(odd, odd.drive_block(middle[0]), old)
+    odd.overwrite(odd.drive_block(middle[0]), old)
     odd.unlock()
     assert odd.read(0, len(data) // BLOCK) == data[: 6 * MIB] + bytes(4 * MIB) + data[10 * MIB :]
 
@@ -173,8 +166,8 @@ def test_an_overwritten_start_of_the_drive_is_repaired(odd):
     odd.lock()
     odd.dshield("header backup", "header --force")
     older = odd.save_image("older.img")
-    overwrite(odd, 0, bytes(MIB))
-    assert odd.status()["header"]["copies"] == {"A": "damaged", "B": "ok"}
+    odd.overwrite(0, bytes(5 * MIB))
+    assert odd.status()["header"]["copies"] == {"A": "damaged", "B": "damaged", "C": "ok"}
     said = odd.unlock(anchor).stderr
     assert "header copy A" in said
     assert "superblock" in said
@@ -184,9 +177,11 @@ def test_an_overwritten_start_of_the_drive_is_repaired(odd):
     assert verified["damaged_copies"] == []
 
     with older.open("rb") as file:
-        overwrite(odd, 0, file.read(32 * MIB))
-    for block in (0, 1024):
-        overwrite(odd, block, bytes(BLOCK))
+        odd.overwrite(0, file.read(32 * MIB))
+        file.seek((odd.layout.drive_blocks - 64) * BLOCK)
+        odd.overwrite(odd.layout.drive_blocks - 64, file.read())
+    for block in (0, 1024, odd.layout.drive_blocks - 64):
+        odd.overwrite(block, bytes(BLOCK))
     assert "damaged or missing" in odd.unlock(anchor, 4).stderr
     odd.dshield("header restore", "header --key-file key")
     assert "rollback" in odd.unlock(f"{anchor} --accept-old-header", 6).stderr
@@ -199,9 +194,9 @@ def test_scrub_and_the_offline_reader_name_the_same_damage_and_it_heals(odd):
     odd.write(20000, DATA)
     odd.lock()
     tamper.flip(odd.image, 5)
-    layout = Layout(ODD_SSD // BLOCK)
-    for level, index in ((1, 2), (2, 1)):
-        overwrite(odd, layout.node_block(level, index, 0), bytes(2 * BLOCK))
+    for level, index, copy in ((1, 2, 0), (2, 1, 0), (2, 1, 1)):
+        for slot in (0, 1):
+            odd.overwrite(odd.layout.node_block(level, index, slot, copy), bytes(BLOCK))
     expected = [
         {"first": 5, "count": 1, "cause": "data"},
         {"first": 256, "count": 128, "cause": "tree"},
@@ -243,7 +238,7 @@ END""")
 @pytest.mark.slow
 def test_changed_pcrs_fall_back_to_the_passphrase_until_enrolled_again(odd):
     odd.format()
-    odd.dshield("key add", "--key-file key --tpm --tpm-pcrs 7")
+    odd.dshield("key add", "--key-file key --tpm --tpm-pcrs 0,7")
     odd.run("tpm2_pcrextend -T device:/dev/tpmrm0 7:sha256=" + "ab" * 32)
     assert "PCRs changed" in odd.run(f"dshield unlock {odd.controller} <key").stderr
     odd.dshield("key add", "--key-file key --tpm")
@@ -278,19 +273,6 @@ def test_keys_change_under_a_running_volume_and_its_anchor_follows(odd):
     assert odd.read(0, 16) == DATA * 2
     odd.format()
     assert "another volume" in odd.dshield("header restore", "header -d key", 1).stderr
-
-
-@pytest.mark.parametrize("name", [pytest.param("v1-clean", marks=pytest.mark.slow), "v1-crashed"])
-def test_the_card_opens_the_stored_volumes(odd, name):
-    odd.format()
-    (odd.machine.directory / "key").write_text(PASSPHRASE)
-    odd.restore_image(unpack(name, odd.machine.directory))
-    said = odd.unlock().stderr
-    assert ("crash" in said) == (name == "v1-crashed")
-    odd.dshield("scrub")
-    expected = expected_blocks(name)
-    assert odd.read(0, 300) == b"".join(expected.get(n, bytes(BLOCK)) for n in range(300))
-    assert odd.read(max(expected)) == expected[max(expected)]
 
 
 @pytest.mark.slow

@@ -221,12 +221,12 @@ def _completed(target: Target) -> Iterable[Transfer]:
 def _watch_write(target: Target, block: int, data: bytes) -> tuple[Snapshot, Snapshot, list[int]]:
     """Return the drive before and after a write, and the blocks that it changed.
 
-    Every format here keeps its data behind its metadata, so the last of those hold the data.
+    The last of those hold the data.
     """
     before = target.drive.snapshot()
     target.store(block, data)
     after = target.drive.snapshot()
-    written = changed(before, after)
+    written = sorted(changed(before, after), key=target.is_before_trailer)
     if not written:
         raise target.failure("a write did not reach the drive")
     return before, after, written

@@ -106,6 +106,10 @@ class Target:
 
     # What follows is public: an attacker has it from the description of each format.
 
+    def is_before_trailer(self, block: int) -> bool:
+        """Every format here has its data behind its metadata, but the card has copies after it."""
+        return not self.protection.has_card or block < LAYOUT.data_start + LAYOUT.data_blocks
+
     def metadata_of(self, block: int, written: list[int]) -> list[int]:
         """Return where the nonce and tag of `block` lie. A write of it changed `written`."""
         slots = (0, 1) if self.protection.has_card else ()

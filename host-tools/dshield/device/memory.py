@@ -81,7 +81,9 @@ class SecureMemory:
             try:
                 for done in range(0, count, _BLOCKS_IN_COMMAND):
                     blocks = min(_BLOCKS_IN_COMMAND, count - done)
-                    dwords = (block + done, 0, blocks - 1, page + done, int(not hyb), 0)
+                    # With Hyb an unchanged page is not written, which would leave a bad block bad.
+                    as_is = hyb and (opcode is IoOpcode.LOAD or _reads(disk, block + done, blocks))
+                    dwords = (block + done, 0, blocks - 1, page + done, int(not as_is), 0)
                     if status := nvme.io_command(file.fileno(), opcode, dwords):
                         raise _failure(opcode, status, block + done, blocks)
             finally:
@@ -102,6 +104,15 @@ def _open(disk: Path, *, claim: bool) -> FileIO:
             f"{disk} is in use by a file system or another driver, so nothing was stored",
             "Unmount it, or pass --force if nothing else uses those blocks.",
         ) from None
+
+
+def _reads(disk: Path, block: int, count: int) -> bool:
+    size = count * PAGE_SIZE
+    with FileIO(os.open(disk, os.O_RDONLY | os.O_DIRECT)) as file, mmap.mmap(-1, size) as buffer:
+        try:
+            return os.preadv(file.fileno(), [buffer], block * PAGE_SIZE) == size
+        except OSError:
+            return False
 
 
 def _check_range(unit: str, first: int, count: int, size: int, whole: str) -> None:

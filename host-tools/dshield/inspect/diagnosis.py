@@ -29,11 +29,11 @@ _SSD_STEPS = {
 }
 _ERROR_COUNTERS = {
     "integrity_errors": (
-        "blocks were refused as not authentic",
+        "reads were refused as not authentic",
         "Run `dshield scrub`, and restore what it lists from a backup.",
     ),
     "media_errors": (
-        "blocks could not be read from the SSD",
+        "reads failed at the SSD",
         "Run `dshield scrub`; replace the SSD.",
     ),
     "refused_dma": (
@@ -303,7 +303,16 @@ def _volume(card: Function) -> Iterator[Finding]:
         return
     for name, (what, step) in _ERROR_COUNTERS.items():
         if count := (card.counters or {}).get(name):
-            yield Finding(name.replace("_", "-"), "warning", f"{count} {what}", step)
+            cause = f"{count} {what}"
+            # Linux and the card try again, so the count of reads overstates the damage.
+            if name in ("integrity_errors", "media_errors") and (bad := card.status["bad_blocks"]):
+                cause = f"{bad} bad {'block' if bad == 1 else 'blocks'} since unlock: {what}"
+            yield Finding(name.replace("_", "-"), "warning", cause, step)
+    if isinstance(blocks := card.status["unwritable_blocks"], list) and blocks:
+        cause = f"the SSD cannot write these of its blocks: {', '.join(map(str, blocks))}"
+        yield Finding("unwritable-blocks", "warning", cause, "Back up, and replace the SSD.")
+    if mended := card.status["mended_blocks"]:
+        yield Finding("mended-blocks", "ok", f"damaged copies mended so far: {mended}")
     if _has_flag(card, vendor.Flag.LAB_BUILD):
         cause = "this is a lab build, which can switch protections off"
         yield Finding("lab-build", "warning", cause, "Load a normal image for real data.")

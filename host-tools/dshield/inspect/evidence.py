@@ -245,6 +245,9 @@ def _take_status(card: Function, reply: bytes) -> None:
         "ssd_blocks": status.ssd.blocks,
         "ssd_sector_size": status.ssd.sector_size,
         "hmb_kib": status.hmb_kib,
+        "bad_blocks": status.bad_blocks,
+        "mended_blocks": status.mended_blocks,
+        "unwritable_blocks": list(status.unwritable_blocks),
     }
 
 
