@@ -103,6 +103,8 @@ def rollback(target: Target, _: Secret) -> Outcome:
     spent = account(1005, 0)
     target.store(_ROLLBACK, account(1005, 5000))
     old, new, written = _watch_write(target, _ROLLBACK, spent)
+    if target.protection.has_card:
+        target.require("power-cycle")  # Until then the card itself remembers the newer drive.
     target.drive.put_back(old, written)
     outcome = _judge_read(target, _ROLLBACK, spent, witness=False)
     if not outcome.succeeded:

@@ -52,4 +52,5 @@ def rollback_without_anchor(card: Target, secret: Secret) -> Leak:
     card.anchored = False
     outcome = demos.rollback(card, secret)
     card.anchored = True
-    return Leak("rollback-without-anchor", bool(outcome.succeeded), outcome.evidence)
+    evidence = f"on a host that has never seen the volume, {outcome.evidence}"
+    return Leak("rollback-without-anchor", bool(outcome.succeeded), evidence)

@@ -16,7 +16,7 @@ constexpr const char* kDescription =
 constexpr const char* kOrders =
     R"(Each line of input is answered by a line with an NVMe status and any buffers.
 Buffers are in hex, and separated by commas. The lines:
-format, unlock, unlock-unanchored, lock, key, counter NAME
+format, unlock, unlock-unanchored, lock, power-cycle, key, counter NAME
 read BLOCK, write BLOCK DATA
 rogue-dma BLOCK SECRET GRAFFITI
 double-fetch BLOCK DRIVE_BLOCK CHANGE NANOSECONDS
@@ -53,6 +53,7 @@ Reply obey(Rig& rig, Words words) {
   if (verb == "format") return rig.format();
   if (verb == "unlock" || verb == "unlock-unanchored") return rig.unlock(verb == "unlock");
   if (verb == "lock") return rig.lock();
+  if (verb == "power-cycle") return rig.power_cycle();
   if (verb == "key") return rig.key();
   if (verb == "counter") return rig.counter(words.word());
   if (verb == "probe-dram") return rig.probe_dram(words.word() == "on");

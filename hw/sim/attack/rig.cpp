@@ -39,6 +39,10 @@ Rig::Rig(Medium& medium, const RigOptions& options)
   if (!options.host_tap.empty())
     host_tap_.emplace(simulation_, slot_.host_link(), options.host_tap);
   driver_.memory().tolerate_faults = true;
+  boot();
+}
+
+void Rig::boot() {
   driver_.start();
   if (slot_.has_card()) {
     control_.status();  // the card holds vendor commands while it starts the SSD
@@ -60,7 +64,7 @@ Reply Rig::format() {
 Reply Rig::unlock(bool check_anchor) {
   if (!slot_.has_card()) return {};
   VolumeParameters volume = volume_;
-  if (check_anchor) volume.anchor = anchor_;
+  if (check_anchor) volume.host_anchor = anchor_;
   const u16 status = control_.recover(volume);
   return {status == nvme::kSuccess ? control_.start(mode_) : status};
 }
@@ -73,6 +77,14 @@ Reply Rig::lock() {
   }
   slot_.ssd().store_cache();
   return reply;
+}
+
+Reply Rig::power_cycle() {
+  slot_.power_cut();
+  driver_.abandon();
+  driver_.free_hmb();
+  boot();
+  return {};
 }
 
 Reply Rig::write(u64 block, Bytes data) {

@@ -29,6 +29,7 @@ class Rig {
   Reply format();
   Reply unlock(bool check_anchor);
   Reply lock();
+  Reply power_cycle();
   Reply write(u64 block, Bytes data);
   Reply read(u64 block);
   // The volume's key, for a search of the captures.
@@ -54,6 +55,7 @@ class Rig {
   void flush_taps();
 
  private:
+  void boot();
   Dram& dram() { return slot_.has_card() ? slot_.card().dram() : plain_dram_; }
 
   Random random_;

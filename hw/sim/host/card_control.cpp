@@ -67,12 +67,14 @@ u16 CardControl::send(u8 opcode, const VolumeParameters& volume) {
   store(page, 80, volume.drive_blocks);
   store<u32>(page, 88,
              (volume.anchor ? 1 : 0) | (volume.accept_rollback ? 2 : 0) |
-                 (volume.needs_anchor ? 4 : 0) | (volume.assume_atomic_writes ? 8 : 0));
+                 (volume.needs_anchor ? 4 : 0) | (volume.assume_atomic_writes ? 8 : 0) |
+                 (volume.host_anchor ? 128 : 0));
   store(page, 92, volume.rung);
-  if (volume.anchor) {
-    store(page, 96, volume.anchor->unlock_id);
-    store(page, 112, volume.anchor->checkpoint);
-    store(page, 120, volume.anchor->flags);
+  for (const auto& [at, anchor] : {std::pair{96, volume.anchor}, {224, volume.host_anchor}}) {
+    if (!anchor) continue;
+    store(page, at, anchor->unlock_id);
+    store(page, at + 16, anchor->checkpoint);
+    store(page, at + 24, anchor->flags);
   }
   return driver_.admin({.opcode = opcode}, std::move(page), timeout).status;
 }

@@ -60,6 +60,7 @@ struct VolumeParameters {
   bool accept_rollback = false;
   bool needs_anchor = false;
   bool assume_atomic_writes = false;
+  std::optional<Anchor> host_anchor;  // the one that a host keeps by default
 };
 
 enum class CardState : u8 { kNoSsd, kUnformatted, kLocked, kRecovered, kUnlocked, kReadOnly };
