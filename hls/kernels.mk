@@ -17,7 +17,7 @@ KERNEL_SV += $(KERNEL_RTL_DIR)/common/ds_kernel_variant_pkg.sv \
     $(patsubst %,$(KERNEL_RTL_DIR)/crypto/kernels/%.sv, ds_aes_pkg ds_aes_round ds_aes_key_schedule \
         ds_gf128_pkg ds_clmul32 ds_gf128_multiplier aes_ctr mac) \
     $(patsubst %,$(KERNEL_RTL_DIR)/meta/cache/%.sv, ds_cache_pkg ds_cache_policy_pkg \
-        ds_cache_directory ds_cache_victim meta_cache)
+        ds_cache_victim meta_cache)
 KERNEL_CPP :=
 KERNEL_CFLAGS :=
 else ifeq ($(KERNELS),hls)

@@ -17,16 +17,9 @@ struct Request {
   uint32_t clean_levels;  // Bit n for level n.
 };
 
-// The two sets that a command may use, and which of their ways.
+// The set that a command may use, and which of its ways.
 struct Place {
-  uint32_t chip_row;
-  uint32_t hmb_row;
-  Ways chip_ways;
-  Ways hmb_ways;
-};
-
-struct Choice {
-  bool in_hmb;
+  uint32_t row;
   Ways ways;
 };
 
@@ -47,31 +40,13 @@ pieces:
   return folded & ((1U << bits) - 1);
 }
 
-// The largest usable power of two that does not exceed the number asked for.
-uint32_t usable_sets(uint32_t asked) {
-#pragma HLS INLINE
-  uint32_t usable = 0;
-sizes:
-  for (uint32_t sets = kMinHmbSets; sets <= kHmbSets; sets *= 2) {
-#pragma HLS UNROLL
-    usable = asked >= sets ? sets : usable;
-  }
-  return usable;
-}
-
 void clear(Control& control, Storage& storage) {
 #pragma HLS INLINE
   const PackedRow empty = Set::empty().pack();
-clear_chip:
-  for (PackedRow& row : storage.chip) {
+clear_rows:
+  for (PackedRow& row : storage.rows) {
 #pragma HLS PIPELINE II = 1
     row = empty;
-  }
-clear_hmb:
-  for (uint32_t set = 0; set < control.hmb_sets; set++) {
-#pragma HLS PIPELINE II = 1
-#pragma HLS LOOP_TRIPCOUNT max = kHmbSets
-    storage.hmb[set] = empty;
   }
   control.cleared = true;
 }
@@ -81,64 +56,31 @@ Place locate(const Control& control, const Request& request) {
   const bool leaf = request.level == kLeafLevel;
   const uint32_t first_row = leaf ? 0 : kCacheSets;
   if (request.op == Op::kSweep) {
-    const uint32_t hmb_set = request.index - kCacheSets;
-    return {first_row + request.index % kCacheSets, hmb_set % kHmbSets,
-            request.index < kCacheSets ? kAllWays : 0, hmb_set < control.hmb_sets ? kAllWays : 0};
-  }
-  uint32_t hmb_row = 0;
-widths:
-  for (int bits = bits_for(kMinHmbSets); bits <= bits_for(kHmbSets); bits++) {
-#pragma HLS UNROLL
-    hmb_row = control.hmb_sets == 1U << bits ? fold(request.node, bits) : hmb_row;
+    return {first_row + request.index % kCacheSets, request.index < kCacheSets ? kAllWays : 0};
   }
   // Each level above keeps one inner way to itself, so that a write-back always finds its parent.
   const uint32_t above = !leaf && control.top > request.level ? control.top - request.level : 0;
-  return {first_row + fold(request.node, bits_for(kCacheSets)), hmb_row, kAllWays >> above | 1,
-          control.hmb_sets != 0 ? kAllWays : 0};
+  return {first_row + fold(request.node, bits_for(kCacheSets)), kAllWays >> above | 1};
 }
 
-Ways leaves_first(const Set& set, Ways ways) {
+Ways room_for(const Request& request, const Set& set, Ways usable) {
 #pragma HLS INLINE
-  const Ways leaves = ways & set.at_levels(1U << kLeafLevel);
-  return leaves != 0 ? leaves : ways;
-}
-
-Ways spare(const Set& set) {
-#pragma HLS INLINE
-  return set.in_state(State::kClean) | set.in_state(State::kBad);
-}
-
-Choice room_for(const Request& request, const Place& place, const Set& chip, const Set& hmb) {
-#pragma HLS INLINE
-  const Choice in_order[] = {{false, chip.in_state(State::kFree) & place.chip_ways},
-                             {true, hmb.in_state(State::kFree) & place.hmb_ways},
-                             {true, leaves_first(hmb, spare(hmb) & place.hmb_ways)},
-                             {false, spare(chip) & place.chip_ways}};
-preferences:
-  for (const Choice& choice : in_order) {
-#pragma HLS UNROLL
-    if (choice.ways != 0) {
-      return choice;
-    }
+  const Ways free = set.in_state(State::kFree) & usable;
+  const Ways spare = (set.in_state(State::kClean) | set.in_state(State::kBad)) & usable;
+  if ((free | spare) != 0) {
+    return free != 0 ? free : spare;
   }
-
   // Writing a node back needs its parent, so a node waits only for its own level or above.
-  const bool in_hmb = request.level == kLeafLevel && place.hmb_ways != 0;
-  const Set set = in_hmb ? hmb : chip;
-  const Ways ways = set.at_levels(0xffU << request.level) & (in_hmb ? kAllWays : place.chip_ways);
+  const Ways ways = set.at_levels(0xffU << request.level) & usable;
   if (request.flag && (ways & set.in_state(State::kCleaning)) != 0) {
-    return {false, 0};
+    return 0;
   }
-  return {in_hmb, leaves_first(set, ways & set.in_state(State::kDirty) &
-                                        set.at_levels(request.clean_levels))};
+  return ways & set.in_state(State::kDirty) & set.at_levels(request.clean_levels);
 }
 
-Choice dirty_lines(const Request& request, const Place& place, const Set& chip, const Set& hmb) {
+Ways dirty_lines(const Request& request, const Set& set, Ways usable) {
 #pragma HLS INLINE
-  const bool in_hmb = place.hmb_ways != 0;
-  const Set set = in_hmb ? hmb : chip;
-  return {in_hmb, set.in_state(State::kDirty) & set.at_levels(1U << request.level) &
-                      (place.chip_ways | place.hmb_ways)};
+  return set.in_state(State::kDirty) & set.at_levels(1U << request.level) & usable;
 }
 
 Outcome look_up(bool writing, Set& set, int way) {
@@ -217,35 +159,27 @@ Reply reply_of(uint32_t node, uint32_t line, const Outcome& outcome) {
 Reply serve(Control& control, Storage& storage, const Request& request) {
 #pragma HLS INLINE
   const Place place = locate(control, request);
-  const Set chip = Set::unpack(storage.chip[place.chip_row]);
-  const Set hmb = Set::unpack(storage.hmb[place.hmb_row]);
+  Set set = Set::unpack(storage.rows[place.row]);
   const uint16_t random = control.random;
 
-  const Ways hmb_match = hmb.holding(request.node) & place.hmb_ways;
-  Choice choice = {hmb_match != 0, hmb_match | chip.holding(request.node)};
-  const bool present = choice.ways != 0 && request.op != Op::kSweep;
+  Ways ways = set.holding(request.node);
+  const bool present = ways != 0 && request.op != Op::kSweep;
   if (request.op == Op::kSweep || request.op == Op::kAllocate) {
     control.random = advance(random);
     if (!present) {
-      choice = request.op == Op::kSweep ? dirty_lines(request, place, chip, hmb)
-                                        : room_for(request, place, chip, hmb);
+      ways = request.op == Op::kSweep ? dirty_lines(request, set, place.ways)
+                                      : room_for(request, set, place.ways);
     }
   }
-  if (choice.ways == 0) {
+  if (ways == 0) {
     const Result failure = request.op == Op::kAllocate ? Result::kFull : Result::kNone;
     return reply_of(request.node, 0, {request.op == Op::kLookup ? Result::kMiss : failure, false});
   }
 
-  Set set = choice.in_hmb ? hmb : chip;
-  const int way = set.highest(choice.ways, random);
+  const int way = set.highest(ways, random);
   const Outcome outcome = present ? apply(request, set, way) : take(request, set, way);
-  if (choice.in_hmb) {
-    storage.hmb[place.hmb_row] = set.pack();
-  } else {
-    storage.chip[place.chip_row] = set.pack();
-  }
-  const uint32_t row = choice.in_hmb ? 2 * kCacheSets + place.hmb_row : place.chip_row;
-  return reply_of(set.nodes[way], row * kWays + way, outcome);
+  storage.rows[place.row] = set.pack();
+  return reply_of(set.nodes[way], place.row * kWays + way, outcome);
 }
 
 Request parse(const Command& word) {
@@ -269,7 +203,6 @@ void step(Control& control, Storage& storage, hls::stream<Command>& command,
     const Request request = parse(command.read());
     if (request.op == Op::kConfigure) {
       control.top = request.level;
-      control.hmb_sets = usable_sets(request.index);
       clear(control, storage);
       reply.write(reply_of(request.node, 0, {Result::kNone, false}));
     } else {
@@ -288,7 +221,6 @@ void meta_cache(hls::stream<ds::cache::Command>& command, hls::stream<ds::cache:
   static ds::cache::Control control;
 #pragma HLS RESET variable = control
   static ds::cache::Storage storage;
-#pragma HLS BIND_STORAGE variable = storage.chip type = ram_1p impl = lutram
-#pragma HLS BIND_STORAGE variable = storage.hmb type = ram_1p impl = bram
+#pragma HLS BIND_STORAGE variable = storage.rows type = ram_1p impl = lutram
   ds::cache::step(control, storage, command, reply);
 }

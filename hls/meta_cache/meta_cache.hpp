@@ -29,20 +29,16 @@ enum class Result : uint8_t { kNone, kHit, kMiss, kBusy, kBad, kAllocated, kEvic
 constexpr int bits_for(int count) { return count > 1 ? 1 + bits_for(count / 2) : 0; }
 
 constexpr int kWays = DS_CACHE_WAYS;
-constexpr int kCacheLines = DS_CACHE_KIB / 4;  // Of each on-chip cache.
+constexpr int kCacheLines = DS_CACHE_KIB / 4;  // Of each cache.
 constexpr int kCacheSets = kCacheLines / kWays;
-constexpr int kHmbSets = DS_HMB_MIB * 256 / kWays;
-constexpr int kMinHmbSets = 256 / kWays;
 static_assert(kCacheSets >= 1, "cache_kib must give at least one set");
-static_assert(2 * kCacheLines + kHmbSets * kWays <= 1 << 16, "lines must have 16-bit numbers");
 
 // An entry is a node's name, a state and an age. A set's entries fill one word of RAM.
 constexpr int kEntryBits = 28 + 3 + bits_for(kWays);
 using PackedRow = ap_uint<kWays * kEntryBits>;
 
-// What reset restores: the tallest tree and no Host Memory Buffer, yet to be cleared.
+// What reset restores: the tallest tree, yet to be cleared.
 struct Control {
-  uint32_t hmb_sets = 0;
   uint16_t random = 1;
   uint8_t top = 5;
   bool cleared = false;
@@ -52,8 +48,7 @@ struct Control {
 
 // What reset leaves alone.
 struct Storage {
-  PackedRow chip[2 * kCacheSets];  // The leaf sets, then the inner sets.
-  PackedRow hmb[kHmbSets];
+  PackedRow rows[2 * kCacheSets];  // The leaf sets, then the inner sets.
 };
 
 // Answers one command, if there is one.

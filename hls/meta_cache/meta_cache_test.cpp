@@ -61,8 +61,7 @@ int main() {
   checks.expect(is(send(Op::kLookup, outsider), Result::kBad), "a forged node is reported");
   checks.expect(is(send(Op::kLookup, outsider), Result::kMiss), "and then forgotten");
 
-  send(Op::kConfigure, kMinHmbSets);
-  checks.expect(fill(0, kCacheLines) + fill(1024, 256) == kCacheLines + 256,
-                "the Host Memory Buffer takes what the chip cannot");
+  send(Op::kConfigure, 0);
+  checks.expect(fill(1024, kCacheLines) == kCacheLines, "configuring frees every line");
   return checks.exit_status();
 }

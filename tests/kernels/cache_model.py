@@ -50,7 +50,7 @@ class CacheModel:
         self.policy = parameters.cache_policy
         self.cache_lines = parameters.cache_kib // 4
         self.sets = self.cache_lines // self.ways
-        self.top, self.hmb_sets = 5, 0
+        self.top = 5
         self.lines = {}
         self.line_of = {}
         self.clock = count(1)
@@ -59,16 +59,12 @@ class CacheModel:
         first = number * self.ways + (0 if level == LEAF else self.cache_lines)
         return range(first, first + self.ways)
 
-    def hmb_set(self, number):
-        first = 2 * self.cache_lines + number * self.ways
-        return range(first, first + self.ways) if number < self.hmb_sets else range(0)
-
     def expect(self, command, chosen):
         """The right reply, given the line that the kernel named."""
         index, level, op = command[:3]
         number = self.line_of.get((index, level))
         if op == Op.CONFIGURE:
-            self.top, self.hmb_sets, self.lines, self.line_of = level, index, {}, {}
+            self.top, self.lines, self.line_of = level, {}, {}
             return Reply(index, level, 0, Result.NONE, False)
         if op == Op.SWEEP:
             return self.sweep(command, chosen)
@@ -113,9 +109,6 @@ class CacheModel:
     def having(self, numbers, *states):
         return [n for n in numbers if n in self.lines and self.lines[n].state in states]
 
-    def leaves_first(self, numbers):
-        return [n for n in numbers if self.lines[n].level == LEAF] or numbers
-
     def by_policy(self, numbers):
         # A bad line was never touched, so its place in the order is left open.
         ranked = [n for n in numbers if self.lines[n].state != "bad"]
@@ -129,13 +122,8 @@ class CacheModel:
         chip = self.chip_set(level, set_of(index, level, self.sets))
         if level != LEAF:
             chip = chip[: max(1, self.ways - (self.top - level))]
-        hmb = self.hmb_set(set_of(index, level, self.hmb_sets))
-        room = (
-            [n for n in chip if n not in self.lines]
-            or [n for n in hmb if n not in self.lines]
-            or self.by_policy(self.leaves_first(self.having(hmb, "clean", "bad")))
-            or self.by_policy(self.having(chip, "clean", "bad"))
-        )
+        free = [n for n in chip if n not in self.lines]
+        room = free or self.by_policy(self.having(chip, "clean", "bad"))
         if room:
             number = chosen if chosen in room else room[0]
             if number in self.lines:
@@ -144,18 +132,16 @@ class CacheModel:
             self.line_of[index, level] = number
             return Reply(index, level, number, Result.ALLOCATED, False)
 
-        lines = hmb if level == LEAF and hmb else chip
-        lines = [n for n in lines if self.lines[n].level >= level]
+        lines = [n for n in chip if self.lines[n].level >= level]
         dirty = self.having(lines, "dirty")
         dirty = [n for n in dirty if command.clean_levels >> (self.lines[n].level - 1) & 1]
         if not dirty or (command.flag and self.having(lines, "cleaning")):
             return Reply(index, level, 0, Result.FULL, False)
-        return self.evict(self.by_policy(self.leaves_first(dirty)), chosen)
+        return self.evict(self.by_policy(dirty), chosen)
 
     def sweep(self, command, chosen):
         number, level = command[:2]
-        on_chip = number < self.sets
-        lines = self.chip_set(level, number) if on_chip else self.hmb_set(number - self.sets)
+        lines = self.chip_set(level, number) if number < self.sets else []
         if dirty := [n for n in self.having(lines, "dirty") if self.lines[n].level == level]:
             return self.evict(dirty, chosen)
         return Reply(number, level, 0, Result.NONE, False)

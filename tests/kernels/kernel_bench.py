@@ -27,7 +27,6 @@ class Parameters:
     cache_kib: int = 256
     cache_ways: int = 8
     cache_policy: str = "lru"
-    hmb_mib: int = 128
 
     def __str__(self):
         return "-".join(str(value) for value in asdict(self).values())

@@ -5,9 +5,9 @@ import pytest
 from cache_model import LEAF, CacheModel, Command, Op, Reply, Result, set_of
 from kernel_bench import META_CACHE, STANDARD, Bench, Parameters, pack, unpack
 
-RANDOM_POLICY = Parameters(1024, 16, "random", 4)
-SMALLEST = Parameters(32, 4, "fifo", 1)
-ONE_SET = pytest.param(Parameters(32, 8, "lru", 2), marks=pytest.mark.slow)
+RANDOM_POLICY = Parameters(1024, 16, "random")
+SMALLEST = Parameters(32, 4, "fifo")
+ONE_SET = pytest.param(Parameters(32, 8, "lru"), marks=pytest.mark.slow)
 
 
 class Cache:
@@ -16,8 +16,6 @@ class Cache:
     def __init__(self, variant, parameters):
         self.bench = Bench(variant, parameters)
         self.model = CacheModel(parameters)
-        self.fewest_hmb_sets = 256 // parameters.cache_ways
-        self.most_hmb_sets = parameters.hmb_mib * self.fewest_hmb_sets
         self.latency = None
 
     def send(self, *fields, **options):
@@ -40,17 +38,12 @@ class Cache:
             self(index, level, Op.LOOKUP, True)
         return reply.line
 
-    def crowded_set(self):
-        return set_of(max(self.model.hmb_sets, 1) - 1, 0, self.model.sets)
-
     def rivals(self, level, count, rng):
-        """Indexes that share both an on-chip set and the last set of the Host Memory Buffer."""
-        chip_sets, hmb_sets, found = self.model.sets, max(self.model.hmb_sets, 1), set()
+        """Indexes that share the last set."""
+        sets, found = self.model.sets, set()
         while len(found) < count:
             index = rng.getrandbits(25)
-            index ^= set_of(index, level, hmb_sets) ^ (hmb_sets - 1)
-            if set_of(index, level, chip_sets) == self.crowded_set():
-                found.add(index)
+            found.add(index ^ set_of(index, level, sets) ^ (sets - 1))
         return sorted(found)
 
 
@@ -67,12 +60,7 @@ def random_command(cache, nodes, rng, write_rate):
     index, level = rng.choice(nodes)
     number = model.line_of.get((index, level))
     if rng.random() < 0.02:
-        last = model.sets + model.hmb_sets - 1
-        return (
-            rng.choice([cache.crowded_set(), last, last + 1, rng.getrandbits(25)]),
-            level,
-            Op.SWEEP,
-        )
+        return rng.choice([0, model.sets - 1, model.sets, rng.getrandbits(25)]), level, Op.SWEEP
     if rng.random() < 0.1:
         return index, level, rng.choice(list(Op)[1:-1]), rng.random() < 0.5, rng.getrandbits(5)
     if number is None:
@@ -84,12 +72,10 @@ def random_command(cache, nodes, rng, write_rate):
     return index, level, Op.LOOKUP, rng.random() < write_rate
 
 
-@pytest.mark.parametrize("hmb", ["none", "least", "most"])
-def test_random_commands_match_the_model(cache, hmb):
-    hmb_sets = {"none": 0, "least": cache.fewest_hmb_sets, "most": cache.most_hmb_sets}[hmb]
-    rng, results = random.Random(hmb), Counter()
+def test_random_commands_match_the_model(cache):
+    rng, results = random.Random(0), Counter()
     for top, write_rate in [(2, 0.1), (4, 0.9), (5, 0.5)]:
-        cache(hmb_sets, top, Op.CONFIGURE)
+        cache(0, top, Op.CONFIGURE)
         levels = range(1, top + 1)
         counts = [2 * cache.model.ways + 2] + [cache.model.ways] * (top - 1)
         nodes = [(i, n) for n in levels for i in cache.rivals(n, counts[n - 1], rng)]
@@ -100,12 +86,8 @@ def test_random_commands_match_the_model(cache, hmb):
 
 
 def test_consecutive_leaves_fill_every_line(cache):
-    for hmb_sets in (0, cache.fewest_hmb_sets):
-        cache(hmb_sets, 4, Op.CONFIGURE)
-        pages, leaf_lines = hmb_sets * cache.model.ways, cache.model.cache_lines
-        indexes = [*range(leaf_lines), *range(1024, 1024 + pages)]
-        expected = [*range(leaf_lines), *range(2 * leaf_lines, 2 * leaf_lines + pages)]
-        assert sorted(cache.fetch(index, LEAF) for index in indexes) == expected
+    lines = [*range(cache.model.cache_lines)]
+    assert sorted(cache.fetch(index, LEAF) for index in lines) == lines
 
 
 @pytest.mark.parametrize("stride", [2**3, 2**8, 2**16])
@@ -127,13 +109,17 @@ def test_dirty_lower_levels_leave_room_for_their_parents(cache):
 
 def test_a_sweep_of_every_set_finds_each_dirty_node_once(cache):
     rng, model = random.Random(2), cache.model
-    cache(cache.fewest_hmb_sets, 3, Op.CONFIGURE)
-    dirty = {(index, level) for level in (1, 2, 3) for index in rng.sample(range(2**25), 20)}
-    for node in sorted(dirty):
-        cache.fetch(*node, dirty=True)
+    cache(0, 3, Op.CONFIGURE)
+    dirty = set()
+    for node in ((rng.getrandbits(25), level) for _ in range(20) for level in (1, 2, 3)):
+        if cache(*node, Op.ALLOCATE, False, 0).result == Result.ALLOCATED:
+            cache(*node, Op.FILLED, True)
+            cache(*node, Op.LOOKUP, True)
+            dirty.add(node)
+    assert {level for _, level in dirty} == {1, 2, 3}
     found = []
     for level in (1, 2, 3):
-        for number in range(model.sets + model.hmb_sets):
+        for number in range(model.sets):
             while (reply := cache(number, level, Op.SWEEP)).result == Result.EVICT:
                 found.append(reply[:2])
     assert sorted(found) == sorted(dirty)
@@ -141,32 +127,20 @@ def test_a_sweep_of_every_set_finds_each_dirty_node_once(cache):
 
 @pytest.mark.parametrize("how", ["configure", "reset"])
 def test_everything_is_forgotten(cache, how):
-    cache(cache.most_hmb_sets, 4, Op.CONFIGURE)
-    nodes = [
-        (i, n) for n in (1, 4) for i in cache.rivals(n, cache.model.ways + 2, random.Random(3))
-    ]
+    cache(0, 4, Op.CONFIGURE)
+    nodes = [(i, n) for n in (1, 4) for i in cache.rivals(n, cache.model.ways, random.Random(3))]
     for node in nodes:
         cache.fetch(*node, dirty=True)
     if how == "reset":
         cache.bench.reset()
     else:
-        cache.send(cache.most_hmb_sets, 4, Op.CONFIGURE)
+        cache.send(0, 4, Op.CONFIGURE)
     assert {cache.send(*node, Op.LOOKUP).result for node in nodes} == {Result.MISS}
 
 
-def test_an_odd_buffer_size_is_rounded_down(cache):
-    fewest, most = cache.fewest_hmb_sets, cache.most_hmb_sets
-    for asked, used in [(fewest - 1, 0), (2 * fewest - 1, fewest), (2**25 - 1, most)]:
-        cache.send(asked, 4, Op.CONFIGURE)
-        cache.model.expect(Command(used, 4, Op.CONFIGURE), 0)
-        rivals = cache.rivals(LEAF, cache.model.ways + 1, random.Random(4))
-        lines = [cache.fetch(index, LEAF) for index in rivals]
-        assert (max(lines) >= 2 * cache.model.cache_lines) == (used > 0)
-
-
 def test_lookups_take_at_most_6_cycles(cache):
-    cache(cache.most_hmb_sets, 4, Op.CONFIGURE)
-    *residents, absent = cache.rivals(LEAF, cache.model.ways + 2, random.Random(5))
+    cache(0, 4, Op.CONFIGURE)
+    *residents, absent = cache.rivals(LEAF, cache.model.ways + 1, random.Random(5))
     for index in residents:
         cache.fetch(index, LEAF)
     for index in [*residents, absent]:

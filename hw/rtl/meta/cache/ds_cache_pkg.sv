@@ -3,12 +3,9 @@ package ds_cache_pkg;
 
   localparam int Ways = ds_params_pkg::CacheWays;
   localparam int WayBits = $clog2(Ways);
-  localparam int CacheLines = ds_params_pkg::CacheKib / 4;  // Of each on-chip cache.
+  localparam int CacheLines = ds_params_pkg::CacheKib / 4;  // Of each cache.
   localparam int CacheSets = CacheLines / Ways;
-  localparam int ChipRowBits = $clog2(2 * CacheSets);  // The leaf sets, then the inner sets.
-  localparam int HmbSets = ds_params_pkg::HmbMib * 256 / Ways;
-  localparam int HmbSetBits = $clog2(HmbSets);
-  localparam int MinHmbSetBits = $clog2(256 / Ways);
+  localparam int RowBits = $clog2(2 * CacheSets);  // The leaf sets, then the inner sets.
   localparam logic [2:0] LeafLevel = 3'd1;
 
   typedef enum logic [2:0] {

@@ -1,17 +1,14 @@
-// Job: choose the line that an OpAllocate or an OpSweep takes, from a node's two possible sets.
+// Job: choose the line that an OpAllocate or an OpSweep takes, from a node's set.
 // Latency: three cycles, one for each bit of step_i in turn. The inputs hold meanwhile.
 // Backpressure: none; the outputs hold until the next choice.
 module ds_cache_victim (
     input  logic                                clk_i,
     input  logic                                rst_ni,
-    input  logic                          [2:0] step_i,
-    input  ds_cache_kernel_pkg::cache_command_t       command_i,
-    input  ds_cache_pkg::set_t                  chip_row_i,
-    input  ds_cache_pkg::set_t                  hmb_row_i,
-    input  ds_cache_pkg::ways_t                 chip_ways_i,  // The ways that the command may use.
-    input  logic                                use_hmb_i,
-    output ds_cache_pkg::ways_t                 way_o,        // One-hot, or zero if none will do.
-    output logic                                in_hmb_o
+    input  logic [2:0]                          step_i,
+    input  ds_cache_kernel_pkg::cache_command_t command_i,
+    input  ds_cache_pkg::set_t                  row_i,
+    input  ds_cache_pkg::ways_t                 usable_i,  // The ways that the command may use.
+    output ds_cache_pkg::ways_t                 way_o      // One-hot, or zero if none will do.
 );
   import ds_cache_pkg::*;
   import ds_cache_policy_pkg::*;
@@ -22,10 +19,9 @@ module ds_cache_victim (
     ways_t spare;     // Clean or bad.
     ways_t dirty;     // ... and may be written back for this command.
     ways_t cleaning;  // ... and of a level that this command can wait for.
-    ways_t leaves;
   } census_t;
 
-  census_t chip_q, hmb_q;
+  census_t census_q;
   ways_t candidates_q;
   logic [15:0] random_q;
 
@@ -41,13 +37,8 @@ module ds_cache_victim (
       census.dirty[w] = row[w].state == Dirty &&
           (command_i.op == OpSweep ? level == command_i.level : high_enough && may_clean[level]);
       census.cleaning[w] = row[w].state == Cleaning && high_enough;
-      census.leaves[w] = level == LeafLevel;
     end
-    return census & {5{usable}};
-  endfunction
-
-  function automatic ways_t leaves_first(ways_t ways);
-    return (ways & hmb_q.leaves) != '0 ? ways & hmb_q.leaves : ways;
+    return census & {4{usable}};
   endfunction
 
   function automatic ways_t highest(set_t row, ways_t candidates);
@@ -68,39 +59,22 @@ module ds_cache_victim (
   endfunction
 
   always_ff @(posedge clk_i) begin
-    if (step_i[2]) way_o <= highest(in_hmb_o ? hmb_row_i : chip_row_i, candidates_q);
+    if (step_i[2]) way_o <= highest(row_i, candidates_q);
 
     if (step_i[1]) begin
-      automatic logic evict_from_hmb = use_hmb_i && command_i.level == LeafLevel;
-      automatic ways_t cleaning = evict_from_hmb ? hmb_q.cleaning : chip_q.cleaning;
-      if (command_i.op == OpSweep) begin
-        {in_hmb_o, candidates_q} <= {use_hmb_i, chip_q.dirty | hmb_q.dirty};
-      end else if (chip_q.free != '0) begin
-        {in_hmb_o, candidates_q} <= {1'b0, chip_q.free};
-      end else if (hmb_q.free != '0) begin
-        {in_hmb_o, candidates_q} <= {1'b1, hmb_q.free};
-      end else if (hmb_q.spare != '0) begin
-        {in_hmb_o, candidates_q} <= {1'b1, leaves_first(hmb_q.spare)};
-      end else if (chip_q.spare != '0) begin
-        {in_hmb_o, candidates_q} <= {1'b0, chip_q.spare};
-      end else if (command_i.flag && cleaning != '0) begin
-        {in_hmb_o, candidates_q} <= '0;
-      end else if (evict_from_hmb) begin
-        {in_hmb_o, candidates_q} <= {1'b1, leaves_first(hmb_q.dirty)};
-      end else begin
-        {in_hmb_o, candidates_q} <= {1'b0, chip_q.dirty};
-      end
+      if (command_i.op == OpSweep) candidates_q <= census_q.dirty;
+      else if (census_q.free != '0) candidates_q <= census_q.free;
+      else if (census_q.spare != '0) candidates_q <= census_q.spare;
+      else if (command_i.flag && census_q.cleaning != '0) candidates_q <= '0;
+      else candidates_q <= census_q.dirty;
     end
 
-    if (step_i[0]) begin
-      chip_q <= count(chip_row_i, chip_ways_i);
-      hmb_q  <= count(hmb_row_i, {Ways{use_hmb_i}});
-    end
+    if (step_i[0]) census_q <= count(row_i, usable_i);
 
     if (!rst_ni) random_q <= 16'd1;
     else if (step_i[2]) random_q <= advance(random_q);
   end
 
   logic unused;
-  assign unused = ^{command_i.pad, command_i.index, chip_q.leaves};
+  assign unused = ^{command_i.pad, command_i.index};
 endmodule
