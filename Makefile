@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 LOCK := requirements.lock
 TOOLS = tools=$$(PATH="$(BIN):$$PATH" dshield setup --print-env) && eval "$$tools" &&
 
-.PHONY: help demo shell setup test test-slow test-own-clock test-hostile test-board lint format lock synth hls bitstream program soak bench env system system-developer
+.PHONY: help demo shell setup test test-slow test-own-clock test-hostile test-board lint format lock synth timing ecp5 hls bitstream program soak bench env system system-developer
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
@@ -51,6 +51,12 @@ lock: | system ## pin what pyproject.toml adds (UPGRADE=1 moves every pin to its
 
 synth: $(VENV)/.user ## estimate area and logic depth with Yosys (TOP=MODULE, PATHS=N)
 	@$(TOOLS) $(MAKE) -s -C hw KERNELS=rtl BUILD=../build/synth synth
+
+timing: $(VENV)/.user ## estimate each path in ns, and fail above 4 (TOP=MODULE, PATHS=N)
+	@$(TOOLS) $(MAKE) -s -C hw KERNELS=rtl BUILD=../build/timing timing
+
+ecp5: $(VENV)/.developer ## rank the blocks by place and route on an ECP5 (BLOCKS="MODULE...")
+	@$(TOOLS) $(MAKE) -s -C hw KERNELS=rtl BUILD=../build/ecp5 ecp5
 
 soak: $(VENV)/.developer ## cut the power 2,000 times (SOAK="--cuts N --first-seed S --jobs J")
 	@$(TOOLS) python tests/soak/soak.py --kernels $(KERNELS) $(SOAK)

@@ -1,47 +1,11 @@
 """Counts LUT levels from register to register, across the boundaries of mapped modules."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from cells import FLIP_FLOPS, fan_in, is_combinational, pins
-from netlist import SEPARATOR, Bit, Instance, Module, SynthesisError
-
-Net = tuple[Instance, int]
-
-
-class Wiring:
-    """One mapped module, indexed by net."""
-
-    def __init__(self, module: Module) -> None:
-        self.module = module
-        self.drivers: dict[Bit, tuple[str, str, int]] = {}  # Cell ("" for a port), pin and index.
-        for name, port in module["ports"].items():
-            if port["direction"] == "input":
-                self.drivers |= {bit: ("", name, n) for n, bit in enumerate(port["bits"])}
-        for name, cell in module["cells"].items():
-            for pin in pins(cell, "output"):
-                for n, bit in enumerate(cell["connections"][pin]):
-                    self.drivers[bit] = name, pin, n
-        # The best name for a net comes last: a register's, then the shortest.
-        names = [name for name, net in module["netnames"].items() if not net["hide_name"]]
-        names.sort(key=lambda name: (name.endswith("_q"), SEPARATOR not in name, -len(name)))
-        self.names: dict[Bit, str] = {
-            bit: name for name in names for bit in module["netnames"][name]["bits"]
-        }
-
-    def name_of_cell(self, name: str) -> str:
-        cell = self.module["cells"][name]
-        if cell["type"] in FLIP_FLOPS:
-            return self.names.get(cell["connections"]["Q"][0], "(register)")
-        return f"({cell['type']})" if name.startswith("$") else name.rstrip(".0123456789")
-
-    def endpoints(self) -> Iterator[tuple[str, Bit]]:
-        for name, cell in self.module["cells"].items():
-            if not is_combinational(cell):
-                label = self.name_of_cell(name)
-                for pin in pins(cell, "input"):
-                    yield from ((label, bit) for bit in cell["connections"][pin])
+from cells import fan_in
+from netlist import Bit, Instance, Module, SynthesisError
+from wiring import Design, Net
 
 
 @dataclass(frozen=True)
@@ -52,10 +16,9 @@ class Endpoint:
     bit: int
 
 
-class Depths:
+class Depths(Design):
     def __init__(self, top: Instance, mapped: dict[str, Module]) -> None:
-        self.top = top
-        self.wiring = {digest: Wiring(module) for digest, module in mapped.items()}
+        super().__init__(top, mapped)
         self.arrivals: dict[Net, tuple[int, Net | None] | None] = {}
 
     def sources(self, net: Net) -> tuple[int, Instance, list[Bit]]:
@@ -68,15 +31,8 @@ class Depths:
         if cell:
             levels, bits = fan_in(wiring.module["cells"][cell], pin, index)
             return levels, instance, bits
-        if SEPARATOR in pin:
-            child, _, port = pin.rpartition(SEPARATOR)
-            other = instance.children[child]
-        elif instance.parent:
-            other, port = instance.parent, instance.name + SEPARATOR + pin
-        else:
-            return 0, instance, []
-        ports = self.wiring[other.digest].module["ports"]
-        return 0, other, ports[port]["bits"][index : index + 1] if port in ports else []
+        outer = self.across(instance, pin, index)
+        return (0, outer[0], [outer[1]]) if outer else (0, instance, [])
 
     def arrival(self, net: Net) -> tuple[int, Net | None]:
         """The most levels before a net, and the net before it on that path."""
@@ -95,21 +51,13 @@ class Depths:
         """The deepest bit of every register, memory and output, deepest first."""
         worst: dict[tuple[Instance, str], Endpoint] = {}
         ends = {digest: set(wiring.endpoints()) for digest, wiring in self.wiring.items()}
-        for name, port in self.wiring[self.top.digest].module["ports"].items():
-            if port["direction"] == "output" and SEPARATOR not in name:
-                ends[self.top.digest] |= {(name, bit) for bit in port["bits"]}
+        ends[self.top.digest] |= set(self.outputs())
         for instance in self.top.walk():
             for name, bit in sorted((n, b) for n, b in ends[instance.digest] if isinstance(b, int)):
                 levels = self.arrival((instance, bit))[0]
                 if (instance, name) not in worst or levels > worst[instance, name].levels:
                     worst[instance, name] = Endpoint(levels, instance, name, bit)
         return sorted(worst.values(), key=lambda end: -end.levels)
-
-    def name_of(self, net: Net) -> str:
-        instance, bit = net
-        wiring = self.wiring[instance.digest]
-        cell = wiring.drivers.get(bit, ("",))[0]
-        return instance.path + wiring.names.get(bit, wiring.name_of_cell(cell) if cell else "?")
 
     def nets_to(self, end: Endpoint) -> list[Net]:
         nets: list[Net] = [(end.instance, end.bit)]

@@ -42,6 +42,7 @@ class Instance:
     parent: "Instance | None" = None
     name: str = ""
     children: dict[str, "Instance"] = field(default_factory=dict)
+    memory_words: dict[str, int] = field(default_factory=dict)
 
     def walk(self) -> Iterator["Instance"]:
         yield self
@@ -88,7 +89,9 @@ def attributes_of(item: Module) -> dict[str, str]:
     kept = {k: v for k, v in item.get("attributes", {}).items() if k in KEPT_ATTRIBUTES}
     # A style that came from a parameter arrives as bits, which Yosys would take for a number.
     if re.fullmatch("[01]+", style := kept.get("ram_style", "")):
-        kept["ram_style"] = int(style, 2).to_bytes(len(style) // 8, "big").strip(b"\0").decode()
+        kept["ram_style"] = int(style, 2).to_bytes(len(style) // 8, "big").decode()
+    if "\0" in (style := kept.get("ram_style", "")):
+        raise SynthesisError(f"ram_style is {style!r}: `?:` pads the shorter of two strings")
     return kept
 
 
@@ -152,6 +155,8 @@ class Mapper:
                 child = self.add(modules, cell["type"], f"{path}{cell_name}.")
                 child.parent, child.name = instance, cell_name
                 instance.children[cell_name] = child
+            elif cell["type"] == "$mem_v2":
+                instance.memory_words[cell_name] = int(cell["parameters"]["SIZE"], 2)
         return instance
 
     def map(self, digests: Collection[str], shallow: bool = False) -> dict[str, Module]:
@@ -183,3 +188,7 @@ class Mapper:
 
 def yosys_version() -> str:
     return subprocess.run(["yosys", "-V"], capture_output=True, text=True, check=True).stdout
+
+
+def yosys_name() -> str:
+    return yosys_version().partition("(")[0].strip()

@@ -1,106 +1,110 @@
 """Estimate a design's area and logic depth on UltraScale+ with Yosys. Fails past a limit."""
 
-import argparse
-import json
-import os
 import sys
+import tomllib
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from cells import area_of
 from depth import Depths
-from netlist import Instance, Mapper, Module, SynthesisError, elaborate, yosys_version
+from mapping import MAX_LEVELS, Report, map_design, new_parser, write_report
+from netlist import Instance, yosys_name
 
+CORE = "ds_core"
 # What the ZCU106 has left for the core, and what 250 MHz allows.
-LIMITS = {"luts": 120_000, "bram36": 190, "uram": 92, "lut_levels": 8}
-COLUMNS = {
-    "instances": "Copies",
-    "luts": "LUTs",
-    "flip_flops": "FFs",
-    "bram36": "BRAM36",
-    "uram": "URAM",
-    "dsp": "DSP",
-    "lut_levels": "Levels",
-}
+LIMITS = {"luts": 120_000, "bram36": 165, "uram": 92, "lut_levels": MAX_LEVELS}
+# The share of the part that the whole design may fill.
+SHARES = {"luts": 0.9, "bram36": 0.9, "uram": 1.0}
+RESOURCES = {"luts": "LUTs", "flip_flops": "FFs", "bram36": "BRAM36", "uram": "URAM", "dsp": "DSP"}
+COLUMNS = {"instances": "Copies", **RESOURCES, "lut_levels": "Levels"}
 
 
-def figures(area: Counter[str], levels: int) -> dict[str, float]:
+def figures(instances: Iterable[Instance], depths: Depths, levels: dict[Instance, int]) -> Report:
+    area: Counter[str] = Counter()
+    deepest = 0
+    for instance in instances:
+        area += area_of(instance.module_name, depths.wiring[instance.digest].module)
+        area["instances"] += 1
+        deepest = max(deepest, levels.get(instance, 0))
     halves = area["bram18"]
-    derived = {"bram36": halves / 2 if halves % 2 else halves // 2, "lut_levels": levels}
+    derived = {"bram36": halves / 2 if halves % 2 else halves // 2, "lut_levels": deepest}
     return {column: derived.get(column, area[column]) for column in COLUMNS}
 
 
-def map_design(top: Instance, mapper: Mapper) -> dict[str, Module]:
-    """Maps every module for area, then for depth those that lie on paths past the limit."""
-    mapped = mapper.map(mapper.sources)
-    shallow: set[str] = set()
-    while deep := Depths(top, mapped).modules_deeper_than(LIMITS["lut_levels"]) - shallow:
-        mapped |= mapper.map(sorted(deep), shallow=True)
-        shallow |= deep
-    return mapped
-
-
-def make_report(top: Instance, mapped: dict[str, Module], paths: int) -> dict[str, Any]:
-    areas: dict[str, Counter[str]] = defaultdict(Counter)
-    for instance in top.walk():
-        areas[instance.module_name] += area_of(instance.module_name, mapped[instance.digest])
-        areas[instance.module_name]["instances"] += 1
-
-    depths = Depths(top, mapped)
-    endpoints = depths.endpoints()
-    levels = {end.instance.module_name: end.levels for end in reversed(endpoints)}
-    by_size = sorted(areas, key=lambda name: (-areas[name]["luts"], name))
+def whole_design(ours: Report, board: Path) -> Report:
+    """Adds the vendor's blocks, from the sizes in a board's area.toml."""
+    vendor = tomllib.loads(board.read_text())
+    parts = ours | vendor["blocks"]
     return {
-        "top": top.module_name,
-        "estimated_by": yosys_version().partition("(")[0].strip(),
-        **figures(sum(areas.values(), Counter()), max(levels.values(), default=0)),
-        "modules": {name: figures(areas[name], levels.get(name, 0)) for name in by_size},
-        "paths": [{"lut_levels": e.levels, "route": depths.route(e)} for e in endpoints[:paths]],
+        "parts": parts,
+        "total": {key: sum(part.get(key, 0) for part in parts.values()) for key in RESOURCES},
+        "limit": {key: int(vendor["part"][key] * share) for key, share in SHARES.items()},
+        "available": vendor["part"],
     }
 
 
-def print_report(report: dict[str, Any]) -> None:
-    rows = {**report["modules"], "Total": report, "Limit": LIMITS}
-    width = max(map(len, rows))
-    print(f"{report['top']} on UltraScale+, estimated by {report['estimated_by']}\n")
-    print("Module".ljust(width), *(title.rjust(8) for title in COLUMNS.values()))
+def make_report(depths: Depths, paths: int, board: Path | None) -> Report:
+    """The totals are the core's if the design has one, and what is around it is the shell."""
+    core = next((i for i in depths.top.walk() if i.module_name == CORE), depths.top)
+    copies: dict[str, list[Instance]] = defaultdict(list)
+    for instance in core.walk():
+        copies[instance.module_name].append(instance)
+    endpoints = depths.endpoints()
+    levels = {end.instance: end.levels for end in reversed(endpoints)}
+    modules = {name: figures(instances, depths, levels) for name, instances in copies.items()}
+    totals = figures(core.walk(), depths, levels)
+    report = {
+        "top": core.module_name,
+        "estimated_by": yosys_name(),
+        **totals,
+        "modules": dict(sorted(modules.items(), key=lambda row: (-row[1]["luts"], row[0]))),
+        "paths": [{"lut_levels": e.levels, "route": depths.route(e)} for e in endpoints[:paths]],
+    }
+    if board:
+        shell = figures(set(depths.top.walk()) - set(core.walk()), depths, levels)
+        report["design"] = whole_design({"core": totals, "shell": shell}, board)
+    return report
+
+
+def print_table(heading: str, rows: Report, columns: dict[str, str]) -> None:
+    width = max(map(len, [heading, *rows]))
+    print(heading.ljust(width), *(title.rjust(8) for title in columns.values()))
     for name, row in rows.items():
-        print(name.ljust(width), *(f"{row[c]:8,}" if row.get(c) else " " * 8 for c in COLUMNS))
-    print("\nDeepest paths, in LUT levels:")
+        print(name.ljust(width), *(f"{row[c]:8,}" if row.get(c) else " " * 8 for c in columns))
+    print()
+
+
+def print_report(report: Report) -> None:
+    print(f"{report['top']} on UltraScale+, estimated by {report['estimated_by']}\n")
+    print_table("Module", {**report["modules"], "Total": report, "Limit": LIMITS}, COLUMNS)
+    if design := report.get("design"):
+        sums = {name.capitalize(): design[name] for name in ("total", "limit", "available")}
+        print_table("Whole design", design["parts"] | sums, RESOURCES)
+    print("Deepest paths, in LUT levels:")
     for path in report["paths"]:
         print(f"{path['lut_levels']:3}", " -> ".join(path["route"]))
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sources", nargs="+", type=Path, metavar="SOURCE")
-    parser.add_argument("--top", required=True, metavar="MODULE")
-    parser.add_argument("--output", required=True, type=Path, metavar="DIR")
-    parser.add_argument(
-        "--inline", nargs="*", default=[], metavar="MODULE", help="map these within their users"
-    )
-    parser.add_argument("--parameter", action="append", default=[], metavar="NAME=VALUE")
-    parser.add_argument("--paths", type=int, default=10, help="how many of the deepest to name")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
-    return parser.parse_args()
+def excesses(whose: str, used: Report, limits: Report) -> list[str]:
+    return [f"{whose}{k} is {used[k]:,}, over {v:,}" for k, v in limits.items() if used[k] > v]
 
 
 def main() -> None:
-    arguments = parse_arguments()
-    report_path = arguments.output / "report.json"
-    report_path.unlink(missing_ok=True)
-    sys.setrecursionlimit(10_000)
-    try:
-        modules = elaborate(arguments.top, arguments.sources, arguments.inline, arguments.parameter)
-        mapper = Mapper(arguments.output / "cache", arguments.jobs)
-        top = mapper.add(modules, arguments.top)
-        report = make_report(top, map_design(top, mapper), arguments.paths)
-    except SynthesisError as error:
-        sys.exit(f"synth: {error}")
-    report_path.write_text(json.dumps(report, indent=2) + "\n")
+    parser = new_parser(__doc__)
+    parser.add_argument("--board", type=Path, metavar="TOML", help="the part, and vendor's blocks")
+    arguments = parser.parse_args()
+    report = write_report(
+        "synth",
+        arguments.output / "report.json",
+        lambda: make_report(map_design(arguments), arguments.paths, arguments.board),
+    )
     print_report(report)
-    if over := [f"{k} is {report[k]:,}, over {v:,}" for k, v in LIMITS.items() if report[k] > v]:
+    over = excesses("", report, LIMITS)
+    if design := report.get("design"):
+        over += excesses("the whole design's ", design["total"], design["limit"])
+        over += excesses("the shell's ", design["parts"]["shell"], {"lut_levels": MAX_LEVELS})
+    if over:
         sys.exit(f"synth: {'; '.join(over)}")
 
 

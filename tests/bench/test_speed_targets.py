@@ -42,6 +42,14 @@ def test_a_short_job_gives_the_published_figure(name, ios, allowance):
     assert ratio == pytest.approx(PUBLISHED["znand", name], abs=allowance)
 
 
+@pytest.mark.parametrize("name", ["seq-read", "seq-write"])
+def test_deeper_bridges_give_the_same_figure(monkeypatch, name):
+    usual = Simulator.options
+    monkeypatch.setattr(Simulator, "options", lambda self: [*usual(self), "--bridge-depth", "32"])
+    ratio = run(replace(WORKLOADS[name], ios=256))["ratio"]
+    assert ratio == pytest.approx(PUBLISHED["znand", name], abs=0.01)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("model", "name"), PUBLISHED)
 def test_the_full_job_gives_the_published_figure(model, name):

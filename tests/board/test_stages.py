@@ -47,7 +47,7 @@ def test_stage_1_works_under_linux_as_the_runbook_says(tmp_path):
     options = [f"--card-option={word}" for word in ("--firmware", firmware, "--no-ssd")]
     with Machine(tmp_path, "--kernels", KERNELS, *options) as machine:
         listed = machine.run("lspci -vv -d 1234:d5d1").stdout
-        assert "Speed 8GT/s, Width x4" in listed and "MSI-X: Enable+ Count=8" in listed
+        assert "Speed 8GT/s, Width x4" in listed and "MSI-X: Enable+ Count=32" in listed
         # Linux scans in the background.
         machine.run("timeout 120 sh -c 'until [ -e /dev/nvme0n1 ]; do sleep 0.5; done'")
         assert "RAM disk (D-Shield stage 1)" in machine.run("nvme list").stdout

@@ -116,6 +116,8 @@ SCENARIO(random_io_on_a_random_machine) {
   test.options.driver.hmb_limit = (kMiB << random.below(9)) / 2;
   test.options.mode = random.percent(30) ? Mode::kBasic : Mode::kPro;
   test.options.drive_size = u64{64} * kMiB << random.below(14);
+  test.options.slot.card.host_bridge.depth = random.percent(50) ? 8 : 32;
+  test.options.slot.card.ssd_bridge.depth = random.percent(50) ? 8 : 32;
 
   Machine machine(test.options);
   machine.open(block_range(0, 300, 7));

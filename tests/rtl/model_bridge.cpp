@@ -111,6 +111,21 @@ SCENARIO(model_bridge_keeps_32_reads_of_256_bytes_in_flight) {
   CHECK_EQUAL(rig.packets.size(), 34);
 }
 
+SCENARIO(model_bridge_takes_as_many_bursts_as_its_depth) {
+  for (const size_t depth : {8, 32}) {
+    Rig rig({.depth = depth});
+    for (size_t read = 0; read <= depth; ++read) rig.read(0, 1);
+    CHECK_EQUAL(rig.packets.size(), depth);
+    rig.send(rig.packets[0].reply(Bytes(16)));
+    CHECK_EQUAL(rig.packets.size(), depth + 1);
+
+    for (size_t read = 0; read <= depth; ++read) rig.send(Packet::read(0x5000, 4, read));
+    for (size_t write = 0; write <= depth; ++write) rig.send(Packet::write(0x5000, Bytes(4)));
+    CHECK_EQUAL(rig.inbound_reads, depth);
+    CHECK_EQUAL(rig.inbound_writes, depth);
+  }
+}
+
 SCENARIO(model_bridge_times_out_as_okay_with_zeros) {
   for (const bool flags : {true, false}) {
     Rig rig({.flags_timeouts = flags});

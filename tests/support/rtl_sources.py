@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 from dshield import toolchain
 
@@ -18,6 +19,16 @@ def packages(rtl=RTL):
         *kernels,
         *(rtl / name for name in listed if name.endswith("_pkg.sv")),
     ]
+
+
+def core_sources(rtl=RTL):
+    """Return all that ds_core is made of, with the RTL kernels, packages first."""
+    listed = [line.partition("#")[0].strip() for line in (rtl / "sources.txt").open()]
+    kernels = [*rtl.glob("crypto/kernels/*.sv"), *rtl.glob("meta/cache/*.sv")]
+    parts = sorted([*toolchain.generated().glob("ds_*.sv"), *kernels])
+    parts.sort(key=lambda path: not path.stem.endswith("_pkg"))
+    parts += [Path(os.environ["DS_PICORV32"]), *(rtl / name for name in listed if name)]
+    return list(dict.fromkeys([*packages(rtl), *parts]))
 
 
 def build_bench(top, sources, directory, optimize="-O0"):

@@ -26,7 +26,14 @@ module ds_page_ram
   logic [3:0] first_q, second_q;
   beat_t write_data_q, read_data, read_data_q;
 
+  // To a simulator one array is several times quicker than banks, and behaves the same.
+`ifdef SYNTHESIS
+  assign read_data_q = read_data;
+  ds_banked_ram #(
+`else
+  always_ff @(posedge clk_i) if (first_q[1] || second_q[1]) read_data_q <= read_data;
   ds_ram #(
+`endif
       .Width(128),
       .Depth(Pages * BlockBeats),
       .Lanes(Lanes),
@@ -46,7 +53,6 @@ module ds_page_ram
 
   always_ff @(posedge clk_i) begin
     if (first_q[2] || second_q[2]) data_o <= read_data_q;
-    if (first_q[1] || second_q[1]) read_data_q <= read_data;
     first_q  <= {first_q[2:0], first_read_i.valid};
     second_q <= {second_q[2:0], second_read_i.valid && !first_read_i.valid};
     if (first_read_i.valid) read_addr_q <= first_read_i.addr[Bits-1:0];

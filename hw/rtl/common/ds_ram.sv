@@ -24,7 +24,8 @@ module ds_ram #(
     initial $readmemh(InitFile, mem);
   end
 
-  always_ff @(posedge clk_i) begin
+  // Not always_ff, whose variables no other process may write, not even to load them.
+  always @(posedge clk_i) begin
     if (read_i) read_data_o <= mem[read_addr_i];
 `ifdef SYNTHESIS
     for (int lane = 0; lane < Lanes; lane++) begin

@@ -1,6 +1,7 @@
-// Job: read host memory for every part of the card, with 32 bursts in flight.
-// Latency: two cycles each way. Answers come in the order asked. Data is asked for 256 bytes at a
-// time, and the small reads of the other readers slip in between.
+// Job: read host memory for every part of the card, with up to 32 bursts in flight.
+// Latency: two cycles each way. Answers come in the order asked. Data is asked for 1 KiB at a time,
+// which keeps the link busy through a bridge that takes only 8 bursts. The small reads of the other
+// readers slip in between, and wait behind at most 8 KiB of it.
 // Backpressure: a reader that does not take its beat holds up all of them.
 module ds_host_reader
   import ds_dma_pkg::*;
@@ -34,11 +35,13 @@ module ds_host_reader
   burst_t asked_q, burst;
   dma_beat_t answer;
   logic [5:0] open_q;
+  logic [3:0] open_data_q;
   logic [1:0] silent_q;
-  logic tick_q, free, asking, answered;
+  logic tick_q, free, asking, asking_data, answered, answered_data;
 
   assign free = !ar_valid_o && !open_q[5] && !silent_q[1] && link_up_i;
   assign answered = rsp_i.r_valid && r_ready_o && rsp_i.r_last;
+  assign answered_data = answered && burst.reader == ReadData;
   assign idle_o = open_q == '0 && !data_q.valid && !beat_o.valid;
   assign answer = '{
           valid: rsp_i.r_valid,
@@ -56,7 +59,8 @@ module ds_host_reader
       untaken &= !read_i[r].valid;
     end
     read_ready_o[ReadData] = !data_q.valid;
-    asking = free && (!untaken || data_q.valid);
+    asking_data = untaken && data_q.valid && !open_data_q[3];
+    asking = (free && !untaken) || asking_data;
   end
 
   ds_fifo #(
@@ -86,7 +90,7 @@ module ds_host_reader
     asked_q.valid <= 1'b0;
     if (rsp_i.ar_ready) ar_valid_o <= 1'b0;
     if (asking) begin
-      automatic logic [4:0] fit = 5'd16 - 5'(data_q.beat_addr[3:0]);
+      automatic logic [6:0] fit = 7'd64 - 7'(data_q.beat_addr[5:0]);
       automatic logic ends = data_q.beats <= 9'(fit);
       automatic dma_read_t chosen = data_q;
       automatic reader_e reader = ReadData;
@@ -103,11 +107,14 @@ module ds_host_reader
       if (reader == ReadData) begin
         data_q.valid          <= !ends;
         data_q.beats          <= data_q.beats - 9'(fit);
-        data_q.beat_addr[7:0] <= {data_q.beat_addr[7:4] + 1'b1, 4'd0};
+        data_q.beat_addr[7:0] <= {data_q.beat_addr[7:6] + 1'b1, 6'd0};
       end
     end
     if (!data_q.valid && read_i[ReadData].valid) data_q <= read_i[ReadData];
     if (asking != answered) open_q <= asking ? open_q + 1'b1 : open_q - 1'b1;
+    if (asking_data != answered_data) begin
+      open_data_q <= asking_data ? open_data_q + 1'b1 : open_data_q - 1'b1;
+    end
 
     tick_q <= time_i[SilenceBit];
     if (open_q == '0) silent_q <= '0;
@@ -120,6 +127,7 @@ module ds_host_reader
       asked_q.valid <= 1'b0;
       data_q.valid  <= 1'b0;
       open_q        <= '0;
+      open_data_q   <= '0;
     end
   end
 endmodule

@@ -11,6 +11,7 @@ struct BridgeOptions {
   unsigned stall_percent = 0;   // random back-pressure on every AXI channel
   bool flags_timeouts = true;   // whether a completion timeout sets its bit; the guide is unclear
   Time completion_timeout = 0;  // unless 0, replaces the limit in Device Control 2
+  size_t depth = 8;             // AXI bursts in flight, of each kind on each port; at most 32
 };
 
 // Bits of the Interrupt Decode register.

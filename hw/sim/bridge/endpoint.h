@@ -13,7 +13,7 @@ constexpr FunctionLayout kCardLayout{
     .class_code = 0x010802,
     .bar_sizes = {128 * kKiB, 0, 128 * kKiB, 0, 512 * kMiB},
     .prefetchable_bars = 1 << kManagementBar,
-    .vectors = 8,
+    .vectors = 32,  // the bridge's table has one size; the core raises the first 8
     .msix_bar = kMsixBar,
     .msix_table = 0x8000,
     .msix_pending = 0x8FE0,

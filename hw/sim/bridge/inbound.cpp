@@ -47,12 +47,12 @@ void Inbound::tick(const axi::Response& core, axi::Request& bus) {
   if (core.w_ready) bus.w.valid = false;
   if (core.ar_ready) bus.ar.valid = false;
 
-  const size_t writes = std::min(writes_.size(), kMaxInFlight);
+  const size_t writes = std::min(writes_.size(), context_.options.depth);
   if (!bus.aw.valid && addresses_offered_ < writes && aw_stalls_.go()) {
     bus.aw = writes_[addresses_offered_++].burst();
   }
   if (!bus.w.valid && data_offered_ < writes && w_stalls_.go()) bus.w = next_beat();
-  if (!bus.ar.valid && reads_offered_ < std::min(reads_.size(), kMaxInFlight) &&
+  if (!bus.ar.valid && reads_offered_ < std::min(reads_.size(), context_.options.depth) &&
       settled(reads_[reads_offered_].serial) && ar_stalls_.go()) {
     bus.ar = reads_[reads_offered_++].burst();
   }

@@ -7,8 +7,6 @@ namespace ds {
 
 class Inbound {
  public:
-  static constexpr size_t kMaxInFlight = 32;
-
   explicit Inbound(BridgeContext& context) : context_(context) {}
 
   void push(const Packet& request, u64 axi_address);

@@ -81,7 +81,7 @@ void Outbound::tick_writes(const axi::Request& core, axi::Response& bus) {
     writes_.pop_front();
     --writes_filled_;
   }
-  bus.aw_ready = alive && writes_.size() < kMaxInFlight && aw_stalls_.go();
+  bus.aw_ready = alive && writes_.size() < context_.options.depth && aw_stalls_.go();
   bus.w_ready = (alive || writes_filled_ < writes_.size()) && early_beats_.size() < kEarlyBeats &&
                 context_.can_transmit() && w_stalls_.go();
 }
@@ -109,7 +109,7 @@ void Outbound::take_beat(const axi::WriteBeat& beat) {
 
 void Outbound::tick_reads(const axi::Request& core, axi::Response& bus) {
   if (core.ar.valid && bus.ar_ready) start_read(core.ar);
-  if (reads_requested_ < reads_.size() && requests_.size() < kMaxInFlight) send_request();
+  if (reads_requested_ < reads_.size() && requests_.size() < kMaxRequests) send_request();
 
   if (core.r_ready) bus.r.valid = false;
   if (!bus.r.valid && reads_requested_ + requests_.size() > 0 && gather_beat(reads_.front()) &&
@@ -128,7 +128,7 @@ void Outbound::tick_reads(const axi::Request& core, axi::Response& bus) {
     }
   }
   bus.ar_ready =
-      context_.link_up() && !ar_stuck_ && reads_.size() < kMaxInFlight && ar_stalls_.go();
+      context_.link_up() && !ar_stuck_ && reads_.size() < context_.options.depth && ar_stalls_.go();
 }
 
 void Outbound::start_read(const axi::Address& burst) {

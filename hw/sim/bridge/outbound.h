@@ -7,7 +7,7 @@ namespace ds {
 
 class Outbound {
  public:
-  static constexpr size_t kMaxInFlight = 32;
+  static constexpr size_t kMaxRequests = 32;  // on the link, into which the bursts are split
   static constexpr u64 kMaxRequest = 256;
   static constexpr u8 kTags = 128;
 

@@ -47,6 +47,12 @@ void SlotOptions::add_speed_options(CommandLine& line) {
       "--back-pressure", "PERCENT",
       [this](const auto& percent) { set_back_pressure(parse_number(percent, 0, 90)); },
       "stall the card's buses at random");
+  line.choice(
+      "--bridge-depth", {"8", "32"},
+      [this](const auto& depth) {
+        card.host_bridge.depth = card.ssd_bridge.depth = parse_number(depth);
+      },
+      "AXI bursts that each PCIe bridge keeps in flight");
 }
 
 void SlotOptions::choose_ssd_model(const std::string& name) { ssd.timing = load_ssd_model(name); }

@@ -18,7 +18,7 @@ struct SlotOptions {
 
   // Declares --seed, --firmware, --console, --no-dram, --tap, and the link and --waves options.
   void add_options(CommandLine& line);
-  // Declares --sector-size and --back-pressure.
+  // Declares --sector-size, --back-pressure and --bridge-depth.
   void add_speed_options(CommandLine& line);
   void choose_ssd_model(const std::string& name);
   void set_back_pressure(unsigned percent) {
