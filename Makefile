@@ -8,10 +8,10 @@ BIN := $(VENV)/bin
 LOCK := requirements.lock
 TOOLS = tools=$$(PATH="$(BIN):$$PATH" dshield setup --print-env) && eval "$$tools" &&
 
-.PHONY: help demo shell setup test test-slow test-own-clock test-hostile test-board lint format lock synth timing ecp5 hls bitstream program soak bench env system system-developer
+.PHONY: help demo shell setup test test-slow test-own-clock test-hostile test-board test-system test-conformance deb lint format lock synth timing ecp5 hls bitstream program soak bench env system system-developer system-packager
 
 help: ## list these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
 
 demo: $(VENV)/.user ## boot Linux with the card, run fio, and tamper with the SSD
 	$(BIN)/dshield demo --kernels $(KERNELS)
@@ -27,7 +27,7 @@ test: $(VENV)/.developer ## run the linters and the tests (TESTS=PATH picks some
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10 $(TESTS)
 
 test-slow: $(VENV)/.developer ## run the tests that are too long for `make test`
-	$(BIN)/pytest -m slow $(TESTS)
+	$(BIN)/pytest -m slow --ignore tests/conformance $(TESTS)
 
 test-own-clock: $(VENV)/.developer ## run the card's scenarios behind a board's clock crossings
 	$(BIN)/pytest -m slow tests/board/test_own_clock.py
@@ -37,6 +37,15 @@ test-hostile: $(VENV)/.developer ## face a hostile SSD 10,000 times
 
 test-board: $(VENV)/.developer ## run the system tests on a real card, ERASING it (DEVICE=/dev/nvme0|virtual)
 	@$(BIN)/python tests/on_card.py "$$DEVICE" $(TESTS)
+
+test-system: $(VENV)/.developer ## install the packages in a clean Debian, and boot systemd
+	$(BIN)/pytest -m slow $(or $(TESTS),tests/administration)
+
+test-conformance: $(VENV)/.developer ## run blktests and smartctl on the simulated card (BLKTESTS=URL)
+	$(BIN)/pytest -m slow $(or $(TESTS),tests/conformance)
+
+deb: $(VENV)/.user | system-packager ## build the Debian packages, in dist/
+	@MAKEFLAGS= $(BIN)/python packaging/build_deb.py dist
 
 lint: $(VENV)/.developer ## run the linters and mypy
 	@$(TOOLS) MAKEFLAGS= .ci/lint
@@ -82,6 +91,10 @@ system:
 
 system-developer: system
 	@.ci/system-packages $(PYTHON) git shellcheck >&2
+
+system-packager: system
+	@.ci/system-packages $(PYTHON) dpkg-buildpackage:dpkg-dev dh:debhelper dh_dkms:dh-dkms \
+	  dh_python3:dh-python >&2
 
 define install
 @$(PYTHON) -m venv $(VENV)

@@ -21,7 +21,7 @@ static ssize_t ds_counter_show(struct device *dev, struct device_attribute *attr
 
 #define DS_COUNTER_ATTR(_name, _offset)					\
 	(&(&(struct ds_counter) {					\
-		.attr = __ATTR(_name, 0444, ds_counter_show, NULL),	\
+		.attr = __ATTR(_name, 0440, ds_counter_show, NULL),	\
 		.offset = (_offset),					\
 	})->attr.attr)
 

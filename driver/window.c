@@ -22,7 +22,7 @@ struct ds_window {
 
 static const struct ds_window ds_windows[DS_WINDOW_COUNT] = {
 	[DS_WINDOW_USER] = { "user", 0, DS_REGISTERS_SIZE, 0600, 4, true },
-	[DS_WINDOW_COUNTERS] = { "counters", DS_COUNTERS_OFFSET, DS_COUNTERS_SIZE, 0444, 8 },
+	[DS_WINDOW_COUNTERS] = { "counters", DS_COUNTERS_OFFSET, DS_COUNTERS_SIZE, 0400, 8 },
 	[DS_WINDOW_REGIONS] = { "regions", DS_REGIONS_OFFSET, DS_REGIONS_SIZE, 0400, 4 },
 	[DS_WINDOW_TRACE] = { "trace", DS_TRACE_OFFSET, DS_TRACE_SIZE, 0400, 4 },
 	[DS_WINDOW_TAP] = { "tap", DS_TAP_OFFSET, DS_TAP_END - DS_TAP_OFFSET, 0400, 4 },

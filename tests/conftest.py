@@ -10,7 +10,7 @@ from dshield.device import nvme
 from dshield.errors import DShieldError
 
 # Guests are long and cannot be split, so they start first. The last two use every core.
-START_ORDER = {"system": -3, "tools": -2, "attack": -1, "soak": 1, "rtl": 2}
+START_ORDER = {"system": -3, "tools": -2, "administration": -2, "attack": -1, "soak": 1, "rtl": 2}
 
 
 def pytest_addoption(parser):

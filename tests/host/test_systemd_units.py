@@ -50,6 +50,22 @@ def test_the_units_unlock_refresh_and_lock(host, monkeypatch):
     assert (len(anchors), states) == (3, ["unlocked", "unlocked", "locked"])
 
 
+def test_power_off_locks_and_saves_the_anchor_but_leaves_the_root(host, monkeypatch):
+    monkeypatch.setattr("os.sync", lambda: None)
+    monkeypatch.setattr("dshield.power.ROOT_RECORD", record := host.root / "root")
+    host.format("--anchor anchor")
+    host.run("unlock CARD -d key --anchor anchor")
+    record.write_text(f"UUID={host.status()['uuid']}\n")
+    host.run(command("dshield-poweroff.service", "ExecStart"))
+    host.run(command("dshield-sleep.service", "ExecStart"), code=5)
+    host.run("system lock-root", code=5)
+    assert host.status()["state"] == "unlocked"
+    record.unlink()
+    host.run(command("dshield-poweroff.service", "ExecStart"))
+    assert host.status()["state"] == "locked"
+    assert '"clean": true' in (host.root / "anchor").read_text()
+
+
 def test_the_unit_succeeds_when_the_volume_was_opened_or_closed_by_hand(host):
     host.format("--anchor anchor")
     host.run("unlock CARD -d key --anchor anchor")

@@ -35,11 +35,14 @@ class Result(NamedTuple):
 
 
 class Machine:
-    """Boots on first use, and again after a shutdown or a power cut. Scripts run in `directory`."""
+    """Boots on first use, and again after a shutdown or a power cut. Scripts run in `directory`.
 
-    def __init__(self, directory, *sim_options, real=False):
+    udev reads a disk after each change, which upsets exact counts, so a test has to ask for it.
+    """
+
+    def __init__(self, directory, *sim_options, real=False, udev=False):
         self.directory = Path(directory)
-        self.sim_options = [str(word) for word in sim_options]
+        self.sim_options = [str(word) for word in sim_options] + ([] if udev else ["--no-udev"])
         self.real = real
         self._process = None
 

@@ -55,12 +55,13 @@ def test_bad_accesses_are_refused(driver):
     }
 
 
-def test_anyone_can_count_but_only_root_can_look_further(driver, large):
+def test_an_ordinary_user_sees_nothing_of_the_card(driver, large):
     nobody = "setpriv --reuid=65534 --regid=65534 --clear-groups"
-    assert "MB/s" in large.run(f"cd / && {nobody} dshield top --interval 0.01").stdout
+    large.run(f"cd / && {nobody} dshield top --interval 0.01", status=2)
+    large.run(f"{nobody} cat /sys/class/dshield/{driver.name}/counters/read_blocks", status=1)
     refused = large.run(f"cd / && {nobody} dshield reg {large.controller} magic", status=2)
     assert "root" in refused.stderr
-    for role in ("regions", "trace", "tap", "events"):
+    for role in ("counters", "regions", "trace", "tap", "events"):
         large.run(f"{nobody} head -c 16 /dev/{driver.name}_{role}", status=1)
 
 

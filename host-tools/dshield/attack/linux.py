@@ -17,7 +17,7 @@ class LinuxTarget(Target):
     def _command(self, directory: Path) -> list[str | Path]:
         machine = ["--no-card", "--ssd", self.drive.path.name, "--tap", self.capture.name]
         server = ["python3", "-m", "dshield.attack.in_guest", *self.protection.options]
-        sim = [sys.executable, "-m", "dshield", "sim", *machine, "--control", _CONTROL]
+        sim = [sys.executable, "-m", "dshield", "sim", "--no-udev", *machine, "--control", _CONTROL]
         return [*sim, "--", *server]
 
     def ask(self, *words: str | int | bytes) -> Reply:

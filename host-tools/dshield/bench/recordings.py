@@ -29,7 +29,7 @@ def recorded(
         share = path / "share"
         share.mkdir()
         prepare(share)
-        command = [sys.executable, "-m", "dshield", "sim", "--no-driver", "--no-card"]
+        command = [sys.executable, "-m", "dshield", "sim", "--no-driver", "--no-udev", "--no-card"]
         command += ["--ssd-model", "qemu", "--sector-size", "4096", "--size", str(size)]
         command += ["--", "python3", "-m", f"dshield.bench.guest.{program}", *words]
         with (

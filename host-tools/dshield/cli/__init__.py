@@ -21,9 +21,11 @@ from dshield.cli import (
     inspect,
     keys,
     memory,
+    monitor,
     selftest,
     sim,
     snoop,
+    system,
     volume,
 )
 from dshield.cli.output import exit_code
@@ -33,19 +35,11 @@ from dshield.terminal import note, printable
 from dshield.version import VERSION
 
 _MODULES = (
-    attack,
-    bench,
-    completion,
-    driver,
-    image,
-    inspect,
-    keys,
-    memory,
-    selftest,
-    sim,
-    snoop,
-    volume,
+    *(attack, bench, completion, driver, image, inspect, keys),
+    *(memory, monitor, selftest, sim, snoop, system, volume),
 )
+# What only some commands need, and the Debian package of dshield therefore only suggests.
+_OPTIONAL = {"matplotlib": "matplotlib", "numpy": "matplotlib", "PIL": "pil", "shtab": "shtab"}
 _ERRNO_CLASSES: dict[int | None, tuple[type[errors.DShieldError], str | None]] = {
     errno.EACCES: (errors.AccessError, "Check its permissions, or run as root."),
     errno.EPERM: (errors.AccessError, "Check its permissions, or run as root."),
@@ -98,6 +92,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         kind, hint = _ERRNO_CLASSES.get(error.errno, (errors.UsageError, None))
         subject = f"{error.filename}: " if error.filename else ""
         return _report(kind(f"{subject}{error.strerror or error}", hint))
+    except ModuleNotFoundError as error:
+        if error.name not in _OPTIONAL:
+            raise
+        hint = f"Run: sudo apt-get install python3-{_OPTIONAL[error.name]}"
+        return _report(errors.UsageError(f"this command needs Python's {error.name}", hint))
     except MemoryError:
         return _report(errors.OutOfMemoryError("out of memory", "Free some and try again."))
     except KeyboardInterrupt:

@@ -149,7 +149,8 @@ def _ask(prompt: str) -> bytes:
 def _ask_systemd(prompt: str) -> bytes:
     import subprocess
 
-    command = ["systemd-ask-password", "--timeout=0", "--", printable(prompt).strip()]
+    timeout = os.environ.get("DSHIELD_ASK_TIMEOUT", "0")
+    command = ["systemd-ask-password", f"--timeout={timeout}", "--", printable(prompt).strip()]
     answer = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if answer.returncode:
         raise AccessError("systemd got no passphrase", "Run `dshield unlock` on a terminal.")

@@ -84,6 +84,9 @@ def _add_machine_options(sim: Parser) -> None:
     add("--no-card", action="store_true", help="plug the SSD straight into the host")
     add("--no-dram", action="store_true", help="a board with no DRAM, and so no secure memory")
     add("--no-driver", action="store_true", help="do not load dshield.ko")
+    add("--no-udev", action="store_true", help="so that only COMMAND reads the disks")
+    add("--systemd", action="store_true", help="boot systemd, with dshield's units, first")
+    add("--overlay", type=_file_name, metavar="DIR", help="copy DIR over the guest's / at boot")
     add("--iommu", action="store_true", help="give the guest an IOMMU, in strict mode")
     add("--tpm", type=_file_name, metavar="DIR", help="add a TPM 2.0 that keeps its state in DIR")
 
@@ -97,13 +100,14 @@ def _add_probe_options(sim: Parser) -> None:
     add("--console", type=_file_name, metavar="FILE", help="keep the guest kernel's console")
     add("--force", action="store_true", help="let these replace a file of another kind")
     add("--control", type=_file_name, metavar="SOCKET", help="take fault injection commands here")
-    add(
-        "--card-option",
-        action="append",
-        default=[],
-        metavar="WORD",
-        help="pass WORD to the card's simulator; write it as --card-option=WORD",
-    )
+    for name, taker in (("card", "the card's simulator"), ("kernel", "Linux"), ("qemu", "QEMU")):
+        add(
+            f"--{name}-option",
+            action="append",
+            default=[],
+            metavar="WORD",
+            help=f"pass WORD to {taker}; write it as --{name}-option=WORD",
+        )
 
 
 def _file_name(text: str) -> str:
@@ -132,7 +136,7 @@ def _sim(arguments: argparse.Namespace) -> int:
     _refuse_nesting()
     files = {
         name: Path(value)
-        for name in ("tpm", "tap", "waves", "console", "control")
+        for name in ("overlay", "tpm", "tap", "waves", "console", "control")
         if (value := getattr(arguments, name))
     }
     options = Options(
@@ -145,6 +149,9 @@ def _sim(arguments: argparse.Namespace) -> int:
         card=not arguments.no_card,
         dram=not arguments.no_dram,
         driver=not arguments.no_driver,
+        udev=not arguments.no_udev,
+        systemd=arguments.systemd,
+        overlay=files.get("overlay"),
         iommu=arguments.iommu,
         tpm=files.get("tpm"),
         tap=files.get("tap"),
@@ -154,6 +161,8 @@ def _sim(arguments: argparse.Namespace) -> int:
         control=files.get("control"),
         console=files.get("console"),
         card_options=arguments.card_option,
+        kernel_options=arguments.kernel_option,
+        qemu_options=arguments.qemu_option,
         force=arguments.force,
     )
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command

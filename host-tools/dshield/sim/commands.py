@@ -60,7 +60,8 @@ def qemu_command(
     options: Options, run: Path, images: Sequence[Path], share: Path, agent_descriptor: int
 ) -> list[str]:
     """Return the command that boots the guest."""
-    arguments = _KERNEL_ARGUMENTS + (" intel_iommu=on iommu.strict=1" if options.iommu else "")
+    iommu = ["intel_iommu=on", "iommu.strict=1"] if options.iommu else []
+    arguments = " ".join([_KERNEL_ARGUMENTS, *iommu, *options.kernel_options])
     memory = f"{options.memory >> 20}M"
     pairs = [
         ("-machine", "q35,memory-backend=memory,sata=off,smbus=off,i8042=off,vmport=off"),
@@ -96,7 +97,8 @@ def qemu_command(
             ("-device", "tpm-crb,tpmdev=tpm"),
         ]
     flags = ["-nodefaults", "-no-user-config", "-no-reboot"]
-    return [str(program("qemu-system-x86_64")), *flags, *(word for pair in pairs for word in pair)]
+    words = [word for pair in pairs for word in pair]
+    return [str(program("qemu-system-x86_64")), *flags, *words, *options.qemu_options]
 
 
 def _folder(tag: str, path: Path, place: str) -> list[tuple[str, str]]:

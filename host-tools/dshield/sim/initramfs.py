@@ -3,19 +3,24 @@
 Linux unpacks archives that follow one another, so each part is made, and cached, alone.
 """
 
+import io
 import lzma
 import os
 import stat
+import tarfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from dshield import registers
+from dshield.errors import UsageError
+from dshield.sim.options import Options
 from dshield.sim.rootfs import guest_root
 from dshield.toolchain.cache import entry
 from dshield.toolchain.kernel import guest_kernel
-from dshield.toolchain.sources import PACKAGE, Snapshot
+from dshield.toolchain.sources import PACKAGE, Snapshot, source_root
 from dshield.toolchain.tools import debian_tools
 
+_OVERLAY_LIMIT = 64 << 20
 _BOOT_MODULES = (
     *("virtio_pci", "virtio_blk", "virtio_console", "9pnet_virtio"),
     *("crc32c_generic", "erofs", "overlay", "9p", "configfs"),
@@ -43,6 +48,19 @@ def boot_archive() -> bytes:
         (path / "boot.cpio").write_bytes(archive(files))
 
     return (entry("initramfs", (root, package.digest()), fill, keep=3) / "boot.cpio").read_bytes()
+
+
+def system_archive(options: Options) -> bytes:
+    """Return the part that sets the guest up: udev's rules, systemd's units, the user's files."""
+    files = {}
+    if options.udev:
+        files["opt/job/60-dshield.rules"] = (source_root() / "driver/60-dshield.rules").read_bytes()
+    if options.systemd:
+        units = Snapshot.take(source_root() / "host-tools/systemd", ["."]).files
+        files |= {f"opt/job/units/{name}": text for name, text in units.items()}
+    if options.overlay:
+        files["opt/job/overlay.tar"] = _tar(options.overlay)
+    return archive(files)
 
 
 def job_archive(
@@ -76,6 +94,22 @@ def archive(files: Mapping[str, bytes]) -> bytes:
         for piece in (b"070701" + b"%08X" * len(fields) % fields + path, data):
             packed += piece + bytes(-len(piece) % 4)
     return bytes(packed)
+
+
+def _tar(folder: Path) -> bytes:
+    packed = io.BytesIO()
+
+    def within_limit(member: tarfile.TarInfo) -> tarfile.TarInfo:
+        if packed.tell() + member.size > _OVERLAY_LIMIT:
+            raise UsageError(
+                f"{folder} holds more than {_OVERLAY_LIMIT >> 20} MiB, too much for --overlay",
+                "Keep large files in the current directory, which the guest shares.",
+            )
+        return member
+
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        tar.add(folder.resolve(), ".", filter=within_limit)
+    return packed.getvalue()
 
 
 def _words(words: Sequence[str]) -> bytes:

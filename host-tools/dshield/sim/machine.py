@@ -28,11 +28,10 @@ _GUEST_ENVIRONMENT = {
     "USER": "root",
     "SHELL": "/bin/bash",
     "LANG": "C.UTF-8",
-    "DM_DISABLE_UDEV": "1",
-    "MDADM_NO_UDEV": "1",
     "TPM2TOOLS_TCTI": "device:/dev/tpmrm0",
     "DSHIELD_SIMULATED": "1",
 }
+_WITHOUT_UDEV = {"DM_DISABLE_UDEV": "1", "MDADM_NO_UDEV": "1"}
 
 
 @dataclass(frozen=True)
@@ -70,8 +69,10 @@ def run(options: Options, command: Sequence[str], share: Path | None = None) -> 
         parts = prepare(options)
         terminals = terminal_streams()
         env = _GUEST_ENVIRONMENT | {"TERM": os.environ.get("TERM", "dumb")}
+        env |= {} if options.udev else _WITHOUT_UDEV
         job = initramfs.job_archive(command, env, _mount_point(share), terminals, parts.driver)
-        (scratch / "initramfs").write_bytes(parts.boot_archive + job)
+        system = initramfs.system_archive(options)
+        (scratch / "initramfs").write_bytes(parts.boot_archive + system + job)
 
         devices = stack.enter_context(contextlib.ExitStack())
         servers = _start_servers(options, parts, scratch, ssds, devices)
@@ -100,6 +101,12 @@ def _check(options: Options) -> None:
         raise UsageError(
             f"the guest cannot have {format_size(options.memory)} of memory",
             "Give --memory a whole number of MiB, from 512M to 256G.",
+        )
+    if options.systemd and not options.udev:
+        raise UsageError("systemd needs udev", "Leave out --no-udev.")
+    if options.overlay and not options.overlay.is_dir():
+        raise UsageError(
+            f"{options.overlay} is not a folder", "Give --overlay one that holds etc/."
         )
     if len(options.ssds) > MAX_CARDS:
         raise UsageError(f"the machine has {MAX_CARDS} slots", "Give fewer --ssd options.")

@@ -21,6 +21,9 @@ class Options:
     card: bool = True
     dram: bool = True
     driver: bool = True
+    udev: bool = True
+    systemd: bool = False
+    overlay: Path | None = None
     iommu: bool = False
     tpm: Path | None = None
     tap: Path | None = None
@@ -30,6 +33,8 @@ class Options:
     control: Path | None = None
     console: Path | None = None
     card_options: list[str] = field(default_factory=list)
+    kernel_options: list[str] = field(default_factory=list)
+    qemu_options: list[str] = field(default_factory=list)
     force: bool = False
 
     @property

@@ -16,8 +16,10 @@ _PACKAGES = """
     gzip hostname jq kmod less libc-bin mawk mount ncurses-base ncurses-bin pciutils procps psmisc
     sed strace tar util-linux xxd
     cryptsetup-bin dmsetup e2fsprogs fio linux-perf mdadm nvme-cli sqlite3 tpm2-tools
-    libtss2-tcti-device0t64
-    python3 python3-argon2 python3-cryptography python3-jinja2 python3-rich python3-shtab
+    libtss2-tcti-device0t64 fuse3 smartmontools
+    dbus systemd systemd-sysv udev
+    python3 python3-argon2 python3-cryptography python3-fusepy python3-jinja2 python3-rich
+    python3-shtab
 """.split()  # noqa: SIM905
 # What the packages' install scripts, which are not run, would have made.
 _LINKS = {
@@ -29,12 +31,41 @@ _LINKS = {
 _FILES = {
     "etc/passwd": "root:x:0:0:root:/root:/bin/bash\nnobody:x:65534:65534::/:/bin/bash\n",
     "etc/group": "root:x:0:\ndisk:x:6:\nnogroup:x:65534:\n",
+    "etc/hostname": "dshield\n",
+    "etc/machine-id": "",
+    "etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
     "etc/hosts": "127.0.0.1 localhost dshield\n",
+    # Going through every device in sysfs takes a third of the boot.
+    "usr/lib/systemd/system/systemd-udev-trigger.service.d/storage.conf": (
+        "[Service]\nExecStart=\nExecStart=udevadm trigger --action=add "
+        "-s block -s nvme -s misc -s dshield -s tpm -s tpmrm\n"
+    ),
+    "etc/systemd/system/modprobe@.service": "",  # An empty unit is masked.
+    "usr/lib/sysusers.d/tss.conf": "u tss -\n",
     "root/.bashrc": "PS1='dshield-sim:\\w# '\n",
     "usr/lib/python3/dist-packages/dshield.pth": "/opt\n",
     "usr/local/bin/dshield": (
         "#!/usr/bin/python3\nimport sys\nfrom dshield.cli import main\nsys.exit(main())\n"
     ),
+}
+
+# Slow under emulation, and of no use in a guest that lives for one command.
+_REMOVED = {
+    "usr/lib/modules/*/kernel/net": "ipv4/netfilter/ip_tables.*",
+    "usr/lib/systemd/system": """
+        multi-user.target.wants/dbus.* multi-user.target.wants/getty.*
+        multi-user.target.wants/systemd-logind.* multi-user.target.wants/systemd-user-sessions.*
+        sockets.target.wants/systemd-[chips]* timers.target.wants/* local-fs.target.wants/*
+        sysinit.target.wants/[dlp]* sysinit.target.wants/sys-*
+        sysinit.target.wants/systemd-[bfhprs]* sysinit.target.wants/systemd-machine-id-*
+        sysinit.target.wants/systemd-journal-* sysinit.target.wants/systemd-tmpfiles-setup-dev.*
+        sysinit.target.wants/systemd-tpm2-* sysinit.target.wants/systemd-update-*
+    """,
+    "usr/lib/systemd/system-generators": "*-getty-* *-gpt-* *-hib* *-rc-* *-run-* *-ssh-* *-sys*",
+    # The first would also claim the members of an array that the command has just stopped.
+    "usr/lib/udev/rules.d": """
+        64-md-raid-assembly.* 60-[acdefis]* 60-persistent-[aiv]* *-mtd.* *-tape.* 65-* 7* 8*net*
+    """,
 }
 
 
@@ -74,9 +105,17 @@ def guest_root() -> GuestRoot:
             archive.close()
         with Progress("packing the guest"):
             _configure(tree)
+            sysusers = GuestRoot(path).host_command("systemd-sysusers")
+            run([*sysusers, f"--root={tree}"], log)
+            for shadow in tree.glob("etc/*shadow*"):
+                shadow.chmod(0o600)  # Only root could pack them otherwise.
             shutil.copytree(
                 kernel.modules, tree / "usr/lib/modules" / kernel.modules.name, symlinks=True
             )
+            for place, patterns in _REMOVED.items():
+                for pattern in patterns.split():
+                    for unwanted in list(tree.glob(f"{place}/{pattern}")):
+                        unwanted.unlink()
             for folder in tree.glob("usr/lib/python3*"):
                 GuestRoot(path).compile_python(folder, f"/usr/lib/{folder.name}", log)
             mkfs = debian_tools() / "usr/bin/mkfs.erofs"
@@ -84,7 +123,7 @@ def guest_root() -> GuestRoot:
             for name in ("usr/lib/modules", "usr/share", "usr/sbin"):
                 shutil.rmtree(tree / name)
 
-    return GuestRoot(entry("guest", (SUITE, kernel, _PACKAGES, _LINKS, _FILES), fill))
+    return GuestRoot(entry("guest", (SUITE, kernel, _PACKAGES, _LINKS, _FILES, _REMOVED), fill))
 
 
 def _configure(tree: Path) -> None:

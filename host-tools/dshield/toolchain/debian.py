@@ -94,7 +94,7 @@ class Archive:
 def loader_command(root: Path) -> list[str]:
     """Return the words that run a program of `root` with that tree's own libraries."""
     libraries = root / "usr/lib/x86_64-linux-gnu"
-    path = f"{libraries}:{libraries}/swtpm:{libraries}/ceph"  # For swtpm and fio.
+    path = ":".join(str(libraries / folder) for folder in ("", "swtpm", "ceph", "systemd"))
     return [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", path]
 
 

@@ -11,6 +11,7 @@ from dshield.toolchain.sources import Snapshot, source_root
 from dshield.version import VERSION
 
 _RULES = "60-dshield.rules"
+_PACKAGED = Path("/var/lib/dpkg/info/dshield-dkms.md5sums")
 _DKMS_NAME = f"dshield/{VERSION}"
 
 
@@ -75,6 +76,8 @@ def remove() -> None:
 def _require_dkms() -> None:
     if os.geteuid():
         raise AccessError("only root can install or remove a kernel module", "Use sudo.")
+    if _PACKAGED.exists():
+        raise UsageError("the package dshield-dkms looks after dshield.ko here", "Use apt-get.")
     if not shutil.which("dkms"):
         raise UsageError("DKMS is not installed", "Run: sudo apt-get install dkms")
 

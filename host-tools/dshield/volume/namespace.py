@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from dshield.device import nvme
+from dshield.device import nvme, udev
 from dshield.device.connection import Connection
 from dshield.errors import BusyError, DeviceError
 
@@ -36,6 +36,7 @@ def wait_until_attached(card: Connection) -> Path:
             f"{card.path} is unlocked, but Linux did not attach its namespace",
             "See `dmesg`, and run `dshield doctor`.",
         )
+    udev.settle()
     return path
 
 
@@ -61,6 +62,7 @@ def _wait(done: Callable[[], bool], seconds: float) -> bool:
 
 
 def refuse_if_used(disk: Path | None) -> None:
+    udev.settle()
     if disk and not _wait(lambda: not holders(disk), _SETTLE_S) and (found := holders(disk)):
         more = f", and {len(found) - _MOST_NAMED} more" if len(found) > _MOST_NAMED else ""
         raise BusyError(

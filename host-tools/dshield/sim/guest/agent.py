@@ -4,6 +4,7 @@ It starts on every boot under emulation, so it imports little.
 """
 
 import _thread
+import contextlib
 import fcntl
 import os
 import select
@@ -14,11 +15,16 @@ import termios
 from dshield.sim.guest.link import CHUNK, Channel, receive, send, write_all
 
 _PORT = "/dev/vport0p1"
+_UNIT_PROCESSES = "/sys/fs/cgroup/system.slice/sim-command.service/cgroup.procs"
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:  # noqa: PTH123 (pathlib is slow to import)
+        return file.read()
 
 
 def _words(name: str) -> list[bytes]:
-    with open(f"/opt/job/{name}", "rb") as file:  # noqa: PTH123 (pathlib is slow to import)
-        return file.read().split(b"\0")[:-1]
+    return _read(f"/opt/job/{name}").split(b"\0")[:-1]
 
 
 def _execute(streams: list[int], terminal: bool) -> None:
@@ -63,6 +69,17 @@ def _forward(source: int, port: int, channel: Channel) -> int:
     return len(data)
 
 
+def _end_jobs() -> None:
+    if "INVOCATION_ID" not in os.environ:
+        os.kill(-1, signal.SIGKILL)
+        return
+    # Under systemd only this unit's, so that the services are stopped in order.
+    for pid in _read(_UNIT_PROCESSES).split():
+        if int(pid) != os.getpid():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(pid), signal.SIGKILL)
+
+
 def _relay_output(child: int, outputs: dict[int, Channel], port: int) -> None:
     ended = os.pidfd_open(child)
     while ended not in (ready := select.select([ended, *outputs], [], [])[0]):
@@ -70,7 +87,7 @@ def _relay_output(child: int, outputs: dict[int, Channel], port: int) -> None:
             if not _forward(source, port, outputs[source]):
                 del outputs[source]
     # Jobs left in the background would hold the streams open. End them, then take what is left.
-    os.kill(-1, signal.SIGKILL)
+    _end_jobs()
     for source, channel in outputs.items():
         while select.select([source], [], [], 0.1)[0] and _forward(source, port, channel):
             pass
@@ -78,6 +95,9 @@ def _relay_output(child: int, outputs: dict[int, Channel], port: int) -> None:
 
 def main() -> None:
     """Run the job that the host put in /opt/job."""
+    os.chdir(_read("/opt/job/share"))
+    if os.access("/run/udev/queue", os.F_OK):
+        os.system("udevadm settle")
     port = os.open(_PORT, os.O_RDWR)
     terminals = _words("terminals")
     if terminals:

@@ -1,5 +1,6 @@
 #!/bin/sh
 # The guest's process 1: starts the machine, runs the user's command, and shuts down in order.
+# With --systemd, it leaves the last two to systemd.
 set -e
 export PATH=/usr/local/bin:/usr/sbin:/usr/bin
 mkdir -p /dev/pts /dev/shm
@@ -11,6 +12,21 @@ mount -t configfs configfs /sys/kernel/config
 mount -t devpts devpts /dev/pts
 mount -t tmpfs tmpfs /dev/shm
 mount -t tmpfs -o size=75% tmpfs /tmp
+if [ -d /opt/job/units ]; then
+    mount -t tmpfs -o mode=755 tmpfs /run
+    /usr/bin/sh /opt/dshield/sim/guest/systemd/install.sh
+fi
+if [ -e /opt/job/60-dshield.rules ]; then
+    cat /opt/job/60-dshield.rules >/usr/lib/udev/rules.d/60-dshield.rules
+fi
+if [ -e /opt/job/overlay.tar ]; then
+    /usr/bin/tar -xf /opt/job/overlay.tar -C / \
+        --no-same-owner --no-overwrite-dir --keep-directory-symlink
+fi
+if [ -e /opt/job/60-dshield.rules ] && [ ! -d /opt/job/units ]; then
+    # Early, so that it hears of the cards as they come, and has no need to go through sysfs.
+    /usr/lib/systemd/systemd-udevd --daemon &
+fi
 mkdir -p /run/lock /run/cryptsetup
 ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin
@@ -29,6 +45,7 @@ mount -t 9p -o trans=virtio,version=9p2000.L state /var/lib/dshield
 # Linux probes controllers in parallel. One at a time, the first SSD is always nvme0.
 echo 0 >/sys/bus/pci/drivers_autoprobe
 /usr/sbin/modprobe nvme
+wait
 for device in /sys/bus/pci/devices/*; do
     read -r class <"$device/class"
     if [ "$class" = 0x010802 ]; then
@@ -45,9 +62,10 @@ END
     /usr/sbin/insmod /opt/dshield.ko
 fi
 
-cd "$share"
+if [ -d /opt/job/units ]; then
+    exec /usr/lib/systemd/systemd
+fi
 PYTHONPATH=/opt /usr/bin/python3 -P -S -m dshield.sim.guest.agent
-cd /
 
 set +e
 kill -KILL -1
