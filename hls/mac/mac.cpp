@@ -72,9 +72,9 @@ struct Store {
 // Leaves the powers of the zero key, and no sums.
 void wipe(Control& control, Store& power, Store& total) {
 #pragma HLS INLINE
-  power = {control.exponent, {control.exponent == 0 ? 1U : 0U, 0}};
+  power = {control.exponent, {control.exponent % kTableSize == 0 ? 1U : 0U, 0}};
   total = {static_cast<uint16_t>(control.exponent % kSlots), {0, 0}};
-  if (++control.exponent == kTableSize) {
+  if (++control.exponent == kTables * kTableSize) {
     control.exponent = kMaxExponent;
     control.pause = kTablePause;
     control.phase = Phase::kBuild;
@@ -117,16 +117,18 @@ void step(Control& control, Storage& storage, hls::stream<HashKey>& hash_key,
     control.phase = Phase::kRun;
   } else if (!building && !hash_key.empty()) {
     control.hash_key = block_of(hash_key.read());
+    control.newest_table = !control.newest_table;
     control.exponent = 0;
     control.phase = Phase::kBuild;
   } else if (building || !term.empty()) {
     // One multiplier serves both the table and the terms.
     const Term word = building ? Term(0) : term.read();
+    const uint16_t table = control.newest_table != (TermEarlier::get(word) != 0) ? kTableSize : 0;
     const Polynomial product =
         multiply(building ? control.hash_key : block_of(word),
-                 storage.powers[building ? control.exponent : TermExponent::get(word)]);
+                 storage.powers[table | (building ? control.exponent : TermExponent::get(word))]);
     if (building) {
-      power = {++control.exponent, product};
+      power = {static_cast<uint16_t>(table | ++control.exponent), product};
       control.pause = kTablePause;
     } else {
       total = accumulate(control, storage, word, product, sum);

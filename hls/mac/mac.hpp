@@ -16,10 +16,12 @@ using TermExponent = Field<128, 9>;
 using TermSlot = Field<137, 8>;
 using TermFirst = Field<145, 1>;
 using TermLast = Field<146, 1>;
+using TermEarlier = Field<147, 1>;
 using SumSlot = Field<128, 8>;
 
 constexpr int kMaxExponent = 258;
 constexpr int kTableSize = 512;  // Every exponent that a term can name; the rest give zero.
+constexpr int kTables = 2;       // For the newest hash key, and the one before it.
 constexpr int kSlots = 256;
 
 // Bit n is the coefficient of x^n.
@@ -35,6 +37,7 @@ struct Control {
   Polynomial hash_key = {0, 0};
   Polynomial newest_sum = {0, 0};  // Forwarded, since the RAM takes a cycle to show it.
   uint16_t exponent = 0;
+  bool newest_table = false;
   uint8_t newest_slot = 0;
   uint8_t pause = 0;
   Phase phase = Phase::kWipe;
@@ -44,7 +47,7 @@ struct Control {
 
 // What reset leaves alone.
 struct Storage {
-  Polynomial powers[kTableSize];
+  Polynomial powers[kTables * kTableSize];
   Polynomial sums[kSlots];
 };
 

@@ -14,6 +14,7 @@ from dshield.device.connection import Connection
 from dshield.device.memory import SecureMemory
 from dshield.device.nodes import IntegrityWatch
 from dshield.terminal import Notify
+from dshield.volume import resealing
 from dshield.volume.anchor import Anchor, AnchorPlace
 from dshield.volume.argon import Pbkdf
 from dshield.volume.clearing import Clearing
@@ -26,6 +27,8 @@ from dshield.volume.locate import find_controller
 from dshield.volume.locking import lock
 from dshield.volume.refreshing import refresh_anchor
 from dshield.volume.report import Report
+from dshield.volume.resizing import resize
+from dshield.volume.revoking import KeptKeys
 from dshield.volume.scrub import scrub
 from dshield.volume.unlocking import UnlockOptions, unlock
 
@@ -99,17 +102,26 @@ class Card(Connection):
         table_size: int | None = None,
         accept_rollback: bool = False,
         accept_old_header: bool = False,
+        read_only: bool = False,
         progress: Callable[[int, int], None] | None = None,
         lab_rung: int = 0,
     ) -> Path:
         """Gives the card its key, and returns the block device once that can be opened.
 
         It starts `dshield anchor keep`, which ends by itself when the volume is locked.
+        With `read_only`, nothing is written to the SSD or to an anchor.
         `table_size` is the most host memory, in bytes, that dshield.ko lends for the table.
         In a long recovery `progress` gets, on another thread, the log blocks done and in all.
         """
         options = UnlockOptions(
-            anchor, mode, accept_rollback, accept_old_header, lab_rung, progress, table_size
+            anchor,
+            mode,
+            accept_rollback,
+            accept_old_header,
+            lab_rung,
+            progress,
+            table_size,
+            read_only,
         )
         with self.exclusive() as status:
             return unlock(self, status, key, options)
@@ -117,6 +129,31 @@ class Card(Connection):
     def lock(self, *, force: bool = False) -> None:
         """Flushes, erases the key and saves the anchor. `force` locks a volume that is in use."""
         lock(self, force=force)
+
+    def reencrypt(
+        self,
+        key: Key,
+        *,
+        kept_keys: KeptKeys | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        """Draws a new volume key unless a change is under way, and returns when that is finished.
+
+        `progress` gets the block reached, and the size. `kept_keys` is as for `keys.remove`.
+        """
+        self.keys.renew(key, kept_keys=kept_keys)
+        resealing.finish(self, progress)
+
+    def resize(
+        self,
+        key: Key,
+        *,
+        anchor: AnchorPlace | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> int:
+        """Grows a locked volume to fill its drive, and returns its size in bytes."""
+        with self.exclusive() as status:
+            return resize(self, status, key, UnlockOptions(anchor, progress=progress))
 
     def refresh_anchor(self, *, if_written: bool = False) -> Anchor | None:
         """Makes the volume's anchors cover every completed write now, and not only within 5 s.

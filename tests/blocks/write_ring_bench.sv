@@ -63,6 +63,7 @@ module write_ring_bench
       }),
       .awaited_i(cycle[12]),
       .activity_o(activity),
+      .all_sealed_o(),
       .empty_o(empty),
       .admission_i(admission),
       .update_ready_i(update_ready),

@@ -136,6 +136,8 @@ def host(tmp_path, monkeypatch, capfd):
     monkeypatch.setattr(nvme, "SYSFS", tmp_path / "sys")
     monkeypatch.setattr(nvme, "DEV", tmp_path / "dev")
     monkeypatch.setattr(nvme, "AdminQueue", lambda _: host.card)
+    monkeypatch.setattr(nvme, "io_command", host.card.io_command)
+    monkeypatch.setattr("dshield.volume.resealing._RETRY_PAUSE_S", 0)
     # Another process would not find the mock, but this machine's devices.
     monkeypatch.setattr(keeper, "launch", lambda *launched: host.launched.append(launched))
     save = FileAnchor.save

@@ -19,6 +19,7 @@ OWN_ANCHOR = struct.Struct("<224x16sQI")
 SUPERBLOCK = struct.Struct("<8sII16sQQ16s32sQQQ")
 NO_ANCHOR = (bytes(16), 0, 0)
 AFTER_CRASH, NEEDS_ANCHOR, JOURNAL, MIGRATED, OFFERS_LARGE_SECTORS = 2, 8, 1 << 12, 1 << 13, 1 << 15
+EARLIER_KEY, WRITES_NOTHING = 1 << 16, 1 << 17
 
 
 class PowerCut(BaseException):
@@ -34,12 +35,15 @@ class MockCard:
         self.discards, self.ignores_discards = True, False
         self.opcodes, self.counter_value = [], 0
         self.unwritable, self.fails_after_writing = set(), False  # Of the header's copies.
+        # Blocks that lie under the earlier key, those that cannot be read, and those rewritten.
+        self.earlier_blocks, self.unreadable, self.resealed_blocks = set(), set(), []
         self.power_cycle()
 
     def power_cycle(self):
         self.writer, self.state, self.flags, self.reason = None, 2, 0, 0
         self.uuid, self.point, self.generation = bytes(16), NO_ANCHOR, 0
         self.steps_left, self.tears = None, False
+        self.label = self.resealed = self.drive_blocks = 0
         self._detach()
 
     def lose_ssd(self):
@@ -66,6 +70,10 @@ class MockCard:
         header = self._headers(cdw12)[cdw10] + cdw11 if opcode in (0xC9, 0xCA) else None
         if opcode == 0xCA:
             return read_at(self.image, header)
+        if opcode == 0xD6:
+            return self._earlier_ranges(cdw10, cdw11)
+        if opcode == 0xC9 and self.flags & WRITES_NOTHING:
+            raise CommandError("mock", opcode, 0x702)
         if opcode == 0xC9 and cdw10 in self.unwritable:
             if self.fails_after_writing:
                 write_at(self.image, header, send)
@@ -84,6 +92,9 @@ class MockCard:
             0xD4: lambda: self._checkpoint(clean=0),
             0xD8: self._use_large_sectors,
             0xC4: self._lock,
+            0xD5: lambda: self._change_key(*struct.unpack_from("<32s128xI", send)),
+            0xDC: self._drop_key,
+            0xE4: self._grow,
             0xCC: lambda: 0 if self.ignores_discards else self._zero(cdw10, cdw11),
             0xD0: lambda: self._zero(cdw10, cdw11),
         }
@@ -116,6 +127,7 @@ class MockCard:
         struct.pack_into("40s20s", status, 128, self.model.ljust(40), b"SSD-0042")
         struct.pack_into("<3I", status, 200, self.bad, 0, len(self.unwritable_blocks))
         struct.pack_into("<I4xQ", status, 224, *(self.damage or (0, 0)))
+        struct.pack_into("<IIQ", status, 240, self.label, self.resealed, self.drive_blocks)
         struct.pack_into("<16I", status, 256, *[*self.unwritable_blocks, *[0] * 16][:16])
         return bytes(status)
 
@@ -132,6 +144,8 @@ class MockCard:
         self.writer.unlock_id, self.writer.sequence = self.point[0], self.point[1] + 1
         self.point, self.generation = (self.point[0], self.point[1] + 1, clean), self.generation + 1
         flags = clean | bool(self.flags & NEEDS_ANCHOR) << 1 | bool(self.flags & MIGRATED) << 2
+        flags |= bool(self.flags & EARLIER_KEY) << 4
+        self.writer.key_label, self.drive_blocks = self.label, self.writer.drive_blocks
         self.writer.superblock(flags=flags, generation=self.generation)
 
     def _format(self, key, _random, uuid, blocks, flags, *_):
@@ -139,7 +153,7 @@ class MockCard:
             return 0x702
         self.writer, self.uuid = VolumeWriter(self.image, key, blocks, uuid), uuid
         self.point, self.assumes_atomic = (os.urandom(16), 0, 0), bool(flags & 8)
-        self.flags = NEEDS_ANCHOR * bool(flags & 4)
+        self.flags, self.label = NEEDS_ANCHOR * bool(flags & 4), 0
         return self._lock()
 
     def _open_superblock(self, key, blocks):
@@ -155,7 +169,11 @@ class MockCard:
         if not (body := self._open_superblock(key, blocks)):
             return 0x703
         fields = SUPERBLOCK.unpack_from(body)
-        _, version, stored, self.uuid, _, self.generation, unlock_id, root, *_, horizon = fields
+        if fields[2] & 16 and not flags & 16:
+            return 0x703
+        _, version, stored, self.uuid, blocks, self.generation, unlock_id, root, *_, horizon = (
+            fields
+        )
         self.point = (unlock_id, horizon if version > 1 else self.generation, stored & 1)
         history = [self.point[:2], *struct.iter_unpack("<16sQ", body[256:1768])]
         if not flags & 2:
@@ -173,13 +191,54 @@ class MockCard:
         self.writer.root, self.writer.history = root, history
         self.flags = AFTER_CRASH * (not stored & 1) | MIGRATED * migrated
         self.flags |= NEEDS_ANCHOR * bool(stored & 2 or flags & 4)
+        self.flags |= EARLIER_KEY * bool(stored & 16) | WRITES_NOTHING * bool(flags & 32)
+        self.label, self.resealed = int.from_bytes(body[136:140], "little"), 0
+        if flags & 32:
+            return 0
         self.point = (os.urandom(16), self.point[1], 0)
         return self._checkpoint(clean=0)
+
+    def _change_key(self, key, label):
+        if label == self.label:
+            return 0
+        if not self.writer or self.flags & EARLIER_KEY:
+            return 0x702
+        self.writer.cipher, self.label, self.resealed = AESGCM(key), label, 0
+        self.flags |= EARLIER_KEY
+        return self._checkpoint(clean=0)
+
+    def _earlier_ranges(self, first, given_up):
+        found = sorted(block for block in self.earlier_blocks if block >= first)[:100]
+        following = found[-1] + 1 if len(found) == 100 else self.writer.data_blocks
+        if given_up <= self.resealed:
+            self.resealed = max(self.resealed, found[0] if found else following)
+        rows = b"".join(struct.pack("<QII", block, 1, 1) for block in found)
+        return struct.pack("<QI4x", following, len(found)) + rows
+
+    def io_command(self, _disk, opcode, dwords, _data):
+        blocks = set(range(dwords[0], dwords[0] + dwords[2] + 1))
+        if opcode == 0x02:
+            return 0x281 if blocks & self.unreadable else 0
+        self.resealed_blocks += sorted(blocks & self.earlier_blocks)
+        self.earlier_blocks -= blocks
+        return 0
+
+    def _drop_key(self):
+        if self.flags & EARLIER_KEY and self.resealed != self.writer.data_blocks:
+            return 0x702
+        self.flags &= ~EARLIER_KEY
+        return self._checkpoint(clean=0)
+
+    def _grow(self):
+        """Only its size: the mock keeps no tree."""
+        write_at(self.image, self.writer.drive_blocks - 64, bytes(64 * BLOCK))
+        self.writer.drive_blocks = self.image.stat().st_size // BLOCK
+        return self._lock()
 
     def _start(self, basic):
         if self.state != 3:
             return 0x702
-        self.state, self.flags = 4, self.flags | (not basic)
+        self.state, self.flags = 5 if self.flags & WRITES_NOTHING else 4, self.flags | (not basic)
         (self.sysfs / self.disk.name).mkdir()
         self.disk.touch()
         return 0
@@ -187,7 +246,9 @@ class MockCard:
     def _lock(self):
         if not self.writer:
             return 0x702
-        self._checkpoint(clean=1)
+        if not self.flags & WRITES_NOTHING:
+            self._checkpoint(clean=1)
+        self.flags &= ~WRITES_NOTHING
         self.writer, self.state, self.reason = None, 2, 1
         self._detach()
         return 0

@@ -74,7 +74,7 @@ def test_a_forged_higher_generation_loses():
 def test_absurd_costs_are_never_run(cost, monkeypatch):
     monkeypatch.setattr(Cost, "derive", lambda *_: pytest.fail("Argon2 ran"))
     slot = replace(HEADER.slots[2], parameters=struct.pack("<III32x", *cost))
-    assert slots.open_with_passphrase(slot, KEY.uuid, b"secret") is None
+    assert slots.key_from_passphrase(slot, KEY.uuid, b"secret") is None
     assert slots.describe(slot) == {"type": "unusable"}
 
 

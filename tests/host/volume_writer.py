@@ -38,8 +38,8 @@ def blank_image(path, size):
 class VolumeWriter:
     def __init__(self, path, key, drive_blocks, uuid=bytes(16)):
         self.path, self.drive_blocks, self.uuid = path, drive_blocks, uuid
-        self.cipher = AESGCM(key)
-        self.root, self.history = flag_entry(ZEROS), []
+        self.cipher, self.key_flag = AESGCM(key), 0
+        self.root, self.history, self.key_label = flag_entry(ZEROS), [], 0
         self.unlock_id, self.sequence, self.journal = os.urandom(16), 0, 0
         # Close to where its three low bytes carry.
         self.nonce = int.from_bytes(os.urandom(8), "little") << 24 | 0xFFFFF8
@@ -81,7 +81,9 @@ class VolumeWriter:
         self.nonce += 1
         nonce = self.nonce.to_bytes(12, "little")
         sealed = self.cipher.encrypt(nonce, plaintext, struct.pack("<QQ", position, kind))
-        return sealed[:-16], nonce + struct.pack("<I", STORED | slot) + sealed[-16:]
+        return sealed[:-16], nonce + struct.pack(
+            "<I", STORED | slot | (self.key_flag if kind < 6 else 0)
+        ) + sealed[-16:]
 
     def store(self, block, plaintext, *, lands=True, journal_slot=None):
         """Seals a data block and returns its entry."""
@@ -134,7 +136,7 @@ class VolumeWriter:
         )
         places = (self.sequence, max(durable, self.sequence), self.sequence)
         history = b"".join(struct.pack("<16sQ", *ended) for ended in self.history)
-        return struct.pack("<3Q40x24I", *places, *table) + history
+        return struct.pack("<3Q16xI20x24I", *places, self.key_label, *table) + history
 
     def log_block(self, number, copy):
         return self.log_start[copy] + number % self.log_blocks

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dshield.cli import prompts
+from dshield.cli import prompts, reports
 from dshield.cli.output import print_json
 from dshield.cli.parser import Commands, Handler, Parser
 from dshield.cli.volume import add_anchor, add_card_command, add_json, is_bare, open_card
@@ -17,8 +17,15 @@ from dshield.errors import UsageError
 from dshield.terminal import note
 
 if TYPE_CHECKING:
-    from dshield.volume.credentials import Credentials
+    from dshield.volume.credentials import Credentials, Key
     from dshield.volume.keyring import Keyring
+
+_RESEALING = "sealing blocks again"
+_REVOKED = (
+    "the old key opens nothing that is written from now on, and older blocks are sealed again "
+    "while the volume is unlocked"
+)
+_NOT_REVOKED = "an older copy of the header still opens with the old key"
 
 
 def register(commands: Commands) -> None:
@@ -41,10 +48,35 @@ def register(commands: Commands) -> None:
     )
     prompts.add_batch_mode(parser)
 
+    summary = "draw a new volume key, or finish a change of key, and seal all blocks under it"
+    example = "dshield reencrypt /dev/nvme0"
+    parser = add_card_command(commands, "reencrypt", _reencrypt, summary, example)
+    prompts.add_key_file(parser)
+    _add_kept_keys(parser)
+
     summary = "destroy all key slots, and with them the data"
     prompts.add_batch_mode(
         add_card_command(commands, "erase", _erase, summary, "dshield erase /dev/nvme0")
     )
+
+
+def _add_kept_keys(parser: Parser) -> None:
+    parser.add_argument(
+        "--kept-key-file",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="the key of a slot from format 1 that was not used since; may be repeated",
+    )
+
+
+def _add_revocation(parser: Parser) -> None:
+    parser.add_argument(
+        "--keep-volume-key",
+        action="store_true",
+        help="revoke nothing: an older copy of the header still opens all with the old key",
+    )
+    _add_kept_keys(parser)
 
 
 def _register_key(key: Commands) -> None:
@@ -78,11 +110,13 @@ def _register_key(key: Commands) -> None:
     )
     parser.add_argument("--new-key-file", metavar="FILE", help="take the new key from all of FILE")
     prompts.add_pbkdf(parser)
+    _add_revocation(parser)
 
     parser = add_edit(
         "remove", _remove, "remove a key", "dshield key remove /dev/nvme0 --key-slot 1", chosen
     )
     parser.add_argument("--force", action="store_true", help="remove even the last key")
+    _add_revocation(parser)
 
     parser = add_card_command(
         key, "list", _list, "show the slots", "dshield key list /dev/nvme0", bare=True
@@ -137,17 +171,57 @@ def _add(args: Namespace) -> None:
             note(f"added key slot {keys.add(key, new, pbkdf=pbkdf, slot=args.key_slot)}")
 
 
+def _kept_keys(args: Namespace) -> Callable[[int], Key | None]:
+    given = [prompts.read_key_file(name) for name in args.kept_key_file]
+
+    def ask(slot: int) -> Key | None:
+        if given:
+            return given.pop(0)
+        if not os.isatty(0):
+            return None
+        with prompts.existing_key(None, f"key slot {slot}, which is kept", tpm=False) as key:
+            return key
+
+    return ask
+
+
 def _change(args: Namespace) -> None:
     pbkdf, new = prompts.pbkdf(args), prompts.new_key(args.new_key_file)
-    with _editing(args) as (keys, key):
-        note(f"changed key slot {keys.change(key, new, pbkdf=pbkdf, slot=args.key_slot)}")
+    with _editing(args) as (keys, key), reports.progress_line(_RESEALING, always=True) as progress:
+        slot = keys.change(
+            *(key, new),
+            pbkdf=pbkdf,
+            slot=args.key_slot,
+            keep_volume_key=args.keep_volume_key,
+            kept_keys=_kept_keys(args),
+            progress=progress,
+        )
+    note(f"changed key slot {slot}; {_NOT_REVOKED if args.keep_volume_key else _REVOKED}")
 
 
 def _remove(args: Namespace) -> None:
     ask = prompts.confirmation("this can lock you out", "--force") if os.isatty(0) else None
-    with _editing(args) as (keys, key):
-        slot = keys.remove(key, slot=args.key_slot, confirm=(lambda _: None) if args.force else ask)
-    note(f"removed key slot {slot}; an older copy of the header still opens with that key")
+    with _editing(args) as (keys, key), reports.progress_line(_RESEALING, always=True) as progress:
+        slot = keys.remove(
+            key,
+            slot=args.key_slot,
+            confirm=(lambda _: None) if args.force else ask,
+            keep_volume_key=args.keep_volume_key,
+            kept_keys=_kept_keys(args),
+            progress=progress,
+        )
+        is_revoked = keys.slots() and not args.keep_volume_key
+    note(f"removed key slot {slot}; {_REVOKED if is_revoked else _NOT_REVOKED}")
+
+
+def _reencrypt(args: Namespace) -> None:
+    with (
+        prompts.existing_key(args.key_file, args.device) as key,
+        open_card(args.device) as card,
+        reports.progress_line(_RESEALING, always=True) as progress,
+    ):
+        card.reencrypt(key, kept_keys=_kept_keys(args), progress=progress)
+        note(f"all of {card.path} lies under its new volume key, and the earlier one is destroyed")
 
 
 def _list(args: Namespace) -> None:

@@ -101,6 +101,7 @@ def register(commands: Commands) -> None:
     )
     add("--accept-rollback", action="store_true", help="take the data as it is, old or damaged")
     add("--accept-old-header", action="store_true", help="take a restored header; check the data")
+    add("--read-only", action="store_true", help="write nothing to the SSD, even after a crash")
     add("--ask-password", action="store_true", help="ask through systemd, as at boot")
     add("--if-locked", action="store_true", help="succeed if it is unlocked already")
     add("--wait", type=int, default=0, metavar="SECONDS", help="for the card and its SSD to start")
@@ -123,6 +124,11 @@ def register(commands: Commands) -> None:
     parser = add_card_command(commands, "import", _import, summary, example)
     parser.add_argument("source", metavar="SOURCE", help="a block device, a file, or - for stdin")
     prompts.add_batch_mode(parser)
+
+    summary = "grow a locked volume to fill its drive"
+    parser = add_card_command(commands, "resize", _resize, summary, "dshield resize /dev/nvme0")
+    prompts.add_key_file(parser)
+    add_anchor(parser, "as for unlock")
 
     example = "dshield anchor refresh /dev/nvme0"
     anchor = commands.group("anchor", "keep anchors up to date", example=example)
@@ -197,10 +203,23 @@ def _unlock(args: Namespace) -> None:
             table_size=args.table_size,
             accept_rollback=args.accept_rollback,
             accept_old_header=args.accept_old_header,
+            read_only=args.read_only,
             progress=progress,
             lab_rung=args.lab_rung,
         )
         note(f"unlocked {card.path} as {disk}")
+
+
+def _resize(args: Namespace) -> None:
+    from dshield.sizes import format_size
+
+    with (
+        prompts.existing_key(args.key_file, args.device) as key,
+        open_card(args.device) as card,
+        reports.progress_line("moving the tree", always=True) as progress,
+    ):
+        size_bytes = card.resize(key, anchor=args.anchor, progress=progress)
+        note(f"the volume of {card.path} has {format_size(size_bytes)}; it is locked")
 
 
 def _lock(args: Namespace) -> None:

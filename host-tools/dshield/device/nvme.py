@@ -178,9 +178,17 @@ def controller_of(node: Path, name: str) -> Controller | None:
     return None
 
 
-def io_command(disk: int, opcode: int, dwords: tuple[int, int, int, int, int, int]) -> int:
-    """Runs a command with no data, and dwords 10 to 15, on an open disk. Returns its status."""
-    request = _PASSTHRU.pack(*(opcode, 0, 0, 1, 0, 0, 0, 0, 0, 0), *dwords, 0, 0)
+def io_command(
+    disk: int,
+    opcode: int,
+    dwords: tuple[int, int, int, int, int, int],
+    data: memoryview | None = None,
+) -> int:
+    """Runs a command with dwords 10 to 15 on an open disk. Returns its status."""
+    address, length = (
+        (ctypes.addressof(ctypes.c_char.from_buffer(data)), len(data)) if data else (0, 0)
+    )
+    request = _PASSTHRU.pack(*(opcode, 0, 0, 1, 0, 0, 0, address, 0, length), *dwords, 0, 0)
     return int(fcntl.ioctl(disk, _IOCTL_IO_CMD, bytearray(request))) & _STATUS_MASK
 
 

@@ -23,8 +23,9 @@ LONG_TIMEOUT_S = 3600
 _RANGES_HEAD = struct.Struct("<QI4x")
 _RANGE = struct.Struct("<QII")
 _RANGE_LOST = 2
-_PARAMETERS = struct.Struct("<32s32s16sQII16sQI100x16sQI4x")
-_STATUS = struct.Struct("<4s5IQQ16s16sQ8I3I4x40s20s8s4x7I4xQ16x16I")
+_PARAMETERS = struct.Struct("<32s32s16sQII16sQI4x32s64x16sQI4x")
+_NEW_KEY = struct.Struct("<32s128xI92x")
+_STATUS = struct.Struct("<4s5IQQ16s16sQ8I3I4x40s20s8s4x7I4xQIIQ16I")
 _DAMAGED_LOG = 6
 
 
@@ -42,13 +43,19 @@ class Opcode(IntEnum):
     STORED_RANGES = 0xCE
     OVERWRITE = 0xD0
     SYNC = 0xD4
+    CHANGE_KEY = 0xD5
+    EARLIER_RANGES = 0xD6
     USE_LARGE_SECTORS = 0xD8
+    DROP_KEY = 0xDC
     CHECK_PATTERN = 0xE1
     DIAGNOSE = 0xE2
+    GROW = 0xE4
 
 
 class IoOpcode(IntEnum):
+    READ = 0x02
     LOAD = 0x80
+    RESEAL = 0x81
     STORE = 0x84
 
 
@@ -66,6 +73,7 @@ class Refusal(IntEnum):
     LAB_MISMATCH = 0x70B
     OUT_OF_REACH = 0x70C
     DAMAGE = 0x70D
+    TABLE_TOO_SMALL = 0x70E
 
 
 class State(IntEnum):
@@ -99,6 +107,12 @@ class Flag(IntFlag):
     MIGRATED = 1 << 13
     SINGLE_NODES = 1 << 14
     OFFERS_LARGE_SECTORS = 1 << 15
+    EARLIER_KEY = 1 << 16
+    WRITES_NOTHING = 1 << 17
+
+
+class OtherKeyError(IntegrityError):
+    """No superblock is authentic under the key that was tried."""
 
 
 class RollbackError(IntegrityError):
@@ -144,7 +158,7 @@ _REFUSALS: dict[int, tuple[type[DShieldError], str, str]] = {
     0x701: (DeviceError, "the card has no SSD", "Check the SSD, then run `dshield doctor`."),
     0x702: (BusyError, "the card's state does not allow that", "See `dshield status`."),
     0x703: (
-        IntegrityError,
+        OtherKeyError,
         "no superblock is authentic: all are damaged, or the header is another volume's",
         "Restore the drive from a backup, or the right header with `dshield header restore`.",
     ),
@@ -170,6 +184,11 @@ _REFUSALS: dict[int, tuple[type[DShieldError], str, str]] = {
     ),
     0x70C: (DeviceError, OUT_OF_REACH, LOWER_ADDRESSES),
     0x70D: (DamageError, "every copy of a part of the log or the tree is damaged", _ACCEPT_DAMAGE),
+    0x70E: (
+        DeviceError,
+        "the volume crashed, and the table is too small to hold its replay without a write",
+        "Load dshield.ko and give a larger --table-size, or read the SSD with `dshield image`.",
+    ),
 }
 
 
@@ -204,6 +223,8 @@ class Parameters:
     assume_atomic_writes: bool = False
     #: Checked as well, but it does not open a volume that needs an anchor.
     own_anchor: Checkpoint | None = None
+    earlier_key: bytes | None = field(default=None, repr=False)
+    read_only: bool = False
 
     def pack(self) -> bytes:
         """The command's data, with fresh randomness each time."""
@@ -211,10 +232,11 @@ class Parameters:
         anchor, own = self.anchor or none, self.own_anchor or none
         flags = (self.anchor is not None) | self.accept_rollback << 1 | self.needs_anchor << 2
         flags |= self.assume_atomic_writes << 3 | (self.own_anchor is not None) << 7
+        flags |= (self.earlier_key is not None) << 4 | self.read_only << 5
         return _PARAMETERS.pack(
             *(self.card_key, os.urandom(32), self.uuid.bytes, self.drive_blocks, flags),
             *(self.lab_rung, anchor.unlock_id, anchor.number, anchor.clean),
-            *(own.unlock_id, own.number, own.clean),
+            *(self.earlier_key or b"", own.unlock_id, own.number, own.clean),
         )
 
 
@@ -264,6 +286,11 @@ class Status:
     table_is_lent: bool = False
     #: What a Recover that was refused for damage found: its kind, and its number or index.
     damage: tuple[int, int] = (0, 0)
+    #: Of the last change of key: the new key's label, and the block below which all lies under it.
+    key_label: int = 0
+    resealed: int = 0
+    #: As the superblock has it.
+    drive_blocks: int = 0
 
     def damage_error(self) -> DamageError:
         kind, number = self.damage
@@ -314,11 +341,14 @@ class Status:
             bad_blocks=bad,
             mended_blocks=mended,
             unwritable_count=unwritable,
-            unwritable_blocks=fields[33:][:unwritable],
+            unwritable_blocks=fields[36:][:unwritable],
             table_leaves=table_leaves,
             volume_leaves=volume_leaves,
             table_is_lent=bool(is_lent),
             damage=fields[31:33],
+            key_label=fields[33],
+            resealed=fields[34],
+            drive_blocks=fields[35],
         )
 
 
@@ -327,6 +357,14 @@ class StoredRange:
     first: int
     count: int
     lost: bool
+
+
+def _parse_ranges(raw: bytes, first: int) -> tuple[list[StoredRange], int]:
+    following, count = _RANGES_HEAD.unpack_from(raw)
+    if following <= first:
+        raise DeviceError("the card's list of ranges does not advance", "Run `dshield doctor`.")
+    rows = _RANGE.iter_unpack(raw[_RANGES_HEAD.size :][: count * _RANGE.size])
+    return [StoredRange(at, blocks, kind == _RANGE_LOST) for at, blocks, kind in rows], following
 
 
 class VendorCommands:
@@ -377,19 +415,31 @@ class VendorCommands:
     def sync(self) -> None:
         self._run(Opcode.SYNC)
 
+    def change_key(self, card_key: bytes, label: int) -> None:
+        self._run(Opcode.CHANGE_KEY, send=_NEW_KEY.pack(card_key, label))
+
+    def drop_key(self) -> None:
+        self._run(Opcode.DROP_KEY)
+
+    def grow(self) -> None:
+        self._run(Opcode.GROW)
+
     def lock(self) -> None:
         self._run(Opcode.LOCK)
 
     def stored_ranges(self, first: int) -> tuple[list[StoredRange], int]:
         """Some ranges from block `first` on that are not all zeros, and where to go on."""
         raw = self._run(Opcode.STORED_RANGES, first & 0xFFFFFFFF, first >> 32, receive=BLOCK_SIZE)
-        following, count = _RANGES_HEAD.unpack_from(raw)
-        if following <= first:
-            raise DeviceError("the card's list of ranges does not advance", "Run `dshield doctor`.")
-        rows = _RANGE.iter_unpack(raw[_RANGES_HEAD.size :][: count * _RANGE.size])
-        return [
-            StoredRange(at, blocks, kind == _RANGE_LOST) for at, blocks, kind in rows
-        ], following
+        return _parse_ranges(raw, first)
+
+    def earlier_ranges(self, first: int) -> tuple[list[StoredRange], int]:
+        """The same for blocks under the earlier key. It seals the nodes on its way again."""
+        raw = self._run(Opcode.EARLIER_RANGES, first, first, receive=BLOCK_SIZE)
+        return _parse_ranges(raw, first)
+
+    def give_up(self, blocks: range) -> None:
+        """Lets the earlier key be dropped though these lie under it."""
+        self._run(Opcode.EARLIER_RANGES, blocks.stop, blocks.start, receive=BLOCK_SIZE)
 
     def _run(
         self,

@@ -6,7 +6,7 @@ import hashlib
 import hmac
 import secrets
 import struct
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from uuid import UUID
 
@@ -17,6 +17,7 @@ from dshield.format.layout import (
     MAX_DRIVE_BLOCKS,
     MIN_DRIVE_BLOCKS,
     Format1Layout,
+    GrownLayout,
     Layout,
 )
 
@@ -26,10 +27,10 @@ SLOT_COUNT = 8
 MAX_PARAMETERS = 416
 MAX_GENERATION = 2**63
 
-_FIELDS = struct.Struct("<8sII16sQQII")
+_FIELDS = struct.Struct("<8sII16sQQ4I")
 _MIGRATED = 1
-_MARK_COUNT, _MARKS_OFFSET = 8, 88
-_MARKS = struct.Struct(f"<{_MARK_COUNT}I")
+MARK_COUNT, _MARKS_OFFSET = 8, 88
+_MARKS = struct.Struct(f"<{MARK_COUNT}I")
 # By version. From version 2 on, the slots go round the MBR.
 _SLOTS_OFFSET = {1: 192, 2: 120}
 _MBR = struct.Struct("<4s2xB3sB3sII48x2s")
@@ -64,6 +65,19 @@ class Slot:
     parameters: bytes
     nonce: bytes
     wrapped_key: bytes
+    #: The slot key, if this process has made the slot.
+    key: bytes = field(default=b"", repr=False, compare=False)
+
+    @property
+    def identity(self) -> bytes:
+        """Stays the same when the volume key changes."""
+        return hashlib.sha256(
+            self.kind.to_bytes(2, "little") + self.nonce + self.parameters
+        ).digest()
+
+    def emptied(self) -> Slot:
+        """With no volume key of its own: the key list has one for it."""
+        return replace(self, wrapped_key=bytes(len(self.wrapped_key)))
 
 
 @dataclass(frozen=True)
@@ -81,12 +95,23 @@ class Header:
     trusted_ssd: int = 0
     #: A random number for each of the last changes that took a key away, newest first.
     marks: tuple[int, ...] = ()
+    #: Rises when a volume key is drawn, to an odd number, and again when the card has taken it.
+    key_stage: int = 0
+    #: `drive_blocks` at format, if the volume has grown since.
+    first_drive_blocks: int = 0
 
     @property
     def layout(self) -> Layout:
         """Where the data and the tree lie, for those who cannot open the superblock."""
         is_old = self.migrated or self.version == 1
-        return (Format1Layout if is_old else Layout)(self.drive_blocks)
+        first = (Format1Layout if is_old else Layout)(self.first_drive_blocks or self.drive_blocks)
+        return GrownLayout(first, self.drive_blocks) if self.first_drive_blocks else first
+
+    def grown(self, drive_blocks: int) -> Header:
+        if drive_blocks <= self.drive_blocks:
+            return self
+        first = self.first_drive_blocks or self.drive_blocks
+        return replace(self, drive_blocks=drive_blocks, first_drive_blocks=first)
 
     def upgraded(self, sector_size: int) -> Header:
         """The generation stays, so that backups and anchors from before still count."""
@@ -94,15 +119,15 @@ class Header:
 
     def marked(self) -> Header:
         """No header from before can get this mark, however far its generation is raised."""
-        return replace(self, marks=(secrets.randbelow(2**32 - 1) + 1, *self.marks)[:_MARK_COUNT])
+        return replace(self, marks=(secrets.randbelow(2**32 - 1) + 1, *self.marks)[:MARK_COUNT])
 
     def seal(self, header_key: bytes) -> bytes:
-        later = (self.sector_size, self.trusted_ssd) if self.version > 1 else (0, 0)
+        later = (self.sector_size, self.trusted_ssd, self.key_stage, self.first_drive_blocks)
         body = _FIELDS.pack(
             *(MAGIC, self.version, _MIGRATED * self.migrated, self.uuid.bytes),
-            *(self.generation, self.drive_blocks, *later),
+            *(self.generation, self.drive_blocks, *(later if self.version > 1 else [0] * 4)),
         ).ljust(_MARKS_OFFSET, b"\0")
-        body += _MARKS.pack(*(*self.marks, *[0] * _MARK_COUNT)[:_MARK_COUNT])
+        body += _MARKS.pack(*(*self.marks, *[0] * MARK_COUNT)[:MARK_COUNT])
         body = body.ljust(_SLOTS_OFFSET[self.version], b"\0")
         for number in range(SLOT_COUNT):
             slot = self.slots.get(number, Slot(0, b"", b"", b""))
@@ -137,14 +162,15 @@ def parse_header(block: bytes) -> Header | None:
     version = claimed_version(block)
     if version > FORMAT_VERSION:
         raise NewerVersionError(version)
-    _, _, flags, uuid, generation, drive_blocks, sector_size, trusted = _FIELDS.unpack_from(block)
+    fields = _FIELDS.unpack_from(block)
+    flags, uuid, generation, drive_blocks, sector_size, trusted, stage, first = fields[2:]
     if not version or generation >= MAX_GENERATION:
         return None
     if not MIN_DRIVE_BLOCKS <= drive_blocks <= MAX_DRIVE_BLOCKS:
         return None
     body, slots = block[:_MAC_OFFSET], {}
     if version > 1:
-        if not sector_size:
+        if not sector_size or (first and not MIN_DRIVE_BLOCKS <= first < drive_blocks):
             return None
         body = body[:_MBR_OFFSET] + body[_MBR_OFFSET + _MBR.size :]
     for number, fields in enumerate(_SLOT.iter_unpack(body[_SLOTS_OFFSET[version] :])):
@@ -155,6 +181,8 @@ def parse_header(block: bytes) -> Header | None:
             slots[number] = Slot(kind, parameters[:length], nonce, wrapped_key)
     later = (bool(flags & _MIGRATED), sector_size, trusted) if version > 1 else ()
     header = Header(UUID(bytes=uuid), generation, drive_blocks, slots, version, *later)
+    if version > 1:
+        header = replace(header, key_stage=stage, first_drive_blocks=first)
     return replace(header, marks=tuple(filter(None, _MARKS.unpack_from(block, _MARKS_OFFSET))))
 
 

@@ -21,6 +21,15 @@ class VolumeKey:
         return derive_key(self.secret, self.uuid, b"dshield v1 header key")
 
     @property
+    def list_key(self) -> bytes:
+        return derive_key(self.secret, self.uuid, b"dshield v2 list key")
+
+    @property
+    def label(self) -> int:
+        """By which the card knows that it has this key already. Never 0."""
+        return int.from_bytes(derive_key(self.secret, self.uuid, b"dshield v2 label")[:4]) | 1
+
+    @property
     def witness(self) -> bytes:
         """Proves to an anchor that its holder has had this key. It opens nothing."""
         return derive_key(self.secret, self.uuid, b"dshield v2 witness")

@@ -102,6 +102,35 @@ class Format1Layout(Layout):
         self.mirror_starts = (0,) * len(self._place_tree(tree_start))
 
 
+class GrownLayout(Layout):
+    """The regions after `resize`: data and spares stay, and all else follows the data."""
+
+    def __init__(self, before: Layout, drive_blocks: int) -> None:
+        self._before = before
+        super().__init__(drive_blocks)
+
+    @property
+    def is_possible(self) -> bool:
+        """The new tree must be whole before anything of the old one is overwritten."""
+        before = self._before
+        return self.data_blocks > before.data_blocks and self.level_starts[0] >= before.drive_blocks
+
+    def _place_regions(self) -> None:
+        super()._place_regions()
+        before, logs = self._before, 2 * self.log_blocks + self.journal_blocks
+        self.data_start = before.data_start
+        self.spare_start, self.spare_blocks = before.spare_start, before.spare_blocks
+        room = self.drive_blocks - self.data_start - logs - 83
+        self.data_blocks = room * 8128 // 8257 // 256 * 256
+        first_log = self.data_start + self.data_blocks
+        self.journal_start = first_log + self.log_blocks
+        sizes = [2 * nodes for nodes in node_counts(self.data_blocks)]
+        *starts, end = accumulate(sizes, initial=self.journal_start + self.journal_blocks)
+        *mirrors, end = accumulate(sizes[1:], initial=end)
+        self.level_starts, self.mirror_starts = tuple(starts), (0, *mirrors)
+        self.log_starts = (first_log, end)
+
+
 class StoredLayout(Layout):
     """The regions that a superblock lists. Raises ValueError if they make no volume."""
 

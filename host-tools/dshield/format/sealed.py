@@ -11,7 +11,7 @@ from dshield.format.layout import BLOCK_SIZE
 
 ENTRY_SIZE = 32
 KIND_DATA, KIND_LOG, KIND_SUPERBLOCK = 0, 6, 7
-SLOT, STORED, ZEROS, LOST, MOVED_SLOT = 1, 2, 4, 8, 32
+SLOT, STORED, ZEROS, LOST, KEY, MOVED_SLOT = 1, 2, 4, 8, 16, 32
 
 ZEROS_ENTRY = bytes(12) + ZEROS.to_bytes(4, "little") + bytes(16)
 LOST_ENTRY = bytes(12) + LOST.to_bytes(4, "little") + bytes(16)
@@ -34,13 +34,21 @@ def spare_of(entry: bytes) -> int | None:
 class Unsealer:
     """Each method returns the plaintext, or None if the block is not authentic."""
 
-    def __init__(self, card_key: bytes) -> None:
-        self._cipher = AESGCM(card_key)
+    def __init__(
+        self, card_key: bytes, key_flag: int = 0, earlier_key: bytes | None = None
+    ) -> None:
+        """`key_flag` is KEY or 0, as in the entries of `card_key`."""
+        earlier = AESGCM(earlier_key) if earlier_key else None
+        self._ciphers = {key_flag: AESGCM(card_key), key_flag ^ KEY: earlier}
+        self._key_flag = key_flag
 
     def open(self, ciphertext: bytes, entry: bytes, kind: int, position: int) -> bytes | None:
+        cipher = self._ciphers[self._key_flag if kind >= KIND_LOG else entry[12] & KEY]
         try:
             associated = _ASSOCIATED.pack(position, kind)
-            return self._cipher.decrypt(entry[:12], ciphertext + entry[16:], associated)
+            return (
+                cipher.decrypt(entry[:12], ciphertext + entry[16:], associated) if cipher else None
+            )
         except InvalidTag:
             return None
 

@@ -9,13 +9,14 @@ from uuid import UUID
 from dshield.format.checkpoint import Checkpoint
 from dshield.format.header import NewerVersionError
 from dshield.format.layout import FORMAT_VERSION, Format1Layout, Layout, StoredLayout
+from dshield.format.sealed import KEY
 
 _COMMON = struct.Struct("<8sII16sQQ16s32s")
 _PLACES = struct.Struct("<QQQ")
 _FORMAT_1 = struct.Struct("<16sQ8x16sQI")
 _HISTORY = struct.Struct("<16sQ")
 _TABLE_OFFSET, _HISTORY_OFFSET, _HISTORY_LENGTH = 160, 256, 64
-_CLEAN, _NEEDS_ANCHOR = 1, 2
+_CLEAN, _NEEDS_ANCHOR, _KEY_BIT, _EARLIER_KEY = 1, 2, 8, 16
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Superblock:
     #: Where each earlier unlock ended. Format 1 has only the anchor that it started from.
     history: tuple[Checkpoint, ...]
     log_chain: bytes = b""
+    #: KEY or 0, as in the entries of the key that it is sealed under.
+    key_flag: int = 0
+    needs_earlier_key: bool = False
 
     @classmethod
     def parse(cls, plaintext: bytes) -> Superblock | None:
@@ -62,7 +66,11 @@ class Superblock:
         tail, durable, horizon = _PLACES.unpack_from(plaintext, _COMMON.size)
         rows = _HISTORY.iter_unpack(plaintext[_HISTORY_OFFSET:][: _HISTORY_LENGTH * _HISTORY.size])
         history = tuple(Checkpoint(name, end, clean=False) for name, end in rows if any(name))
-        return cls(*common, Checkpoint(unlock_id, horizon, clean), tail, durable, history)
+        return cls(
+            *(*common, Checkpoint(unlock_id, horizon, clean), tail, durable, history),
+            key_flag=KEY if flags & _KEY_BIT else 0,
+            needs_earlier_key=bool(flags & _EARLIER_KEY),
+        )
 
     def descends_from(self, anchor: Checkpoint) -> bool:
         """Whether an earlier unlock of this drive got as far as the anchor."""

@@ -15,6 +15,7 @@ from dshield.image.reader import choose_superblock
 from dshield.sizes import format_size
 from dshield.terminal import Notify
 from dshield.volume.copies import HeaderStore, read_blocks
+from dshield.volume.key_change import with_card_keys
 from dshield.volume.opening import Opened
 from dshield.volume.summary import Summary, summarize_bare
 
@@ -42,10 +43,11 @@ class BareDrive:
         return [f"Drive:   {self.path}, {size}", f"Content: {content}"]
 
     def has_volume_of(self, opened: Opened) -> bool:
+        def choose(key: bytes, _earlier: bytes | None) -> object:
+            return choose_superblock(self._drive, Unsealer(key), opened.header.drive_blocks)
+
         with suppress(IntegrityError):
-            choose_superblock(
-                self._drive, Unsealer(opened.key.card_key), opened.header.drive_blocks
-            )
+            with_card_keys(opened, choose)
             return True
         return False
 

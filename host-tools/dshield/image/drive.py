@@ -85,9 +85,11 @@ class Drive:
     def read_header(self, copy: int, block: int = 0, *, drive_blocks: int = 0) -> bytes:
         return self.read(self._header_block(copy, drive_blocks) + block)
 
-    def write_header(self, copy: int, data: bytes, *, drive_blocks: int = 0) -> None:
+    def write_header(
+        self, copy: int, data: bytes, block: int = 0, *, drive_blocks: int = 0
+    ) -> None:
         require_drive_size(drive_blocks, self.blocks)
-        self.write(self._header_block(copy, drive_blocks), data)
+        self.write(self._header_block(copy, drive_blocks) + block, data)
 
     def _header_block(self, copy: int, drive_blocks: int) -> int:
         own = min(max(self.blocks, MIN_DRIVE_BLOCKS), MAX_DRIVE_BLOCKS)

@@ -51,7 +51,7 @@ class Replay:
     def __init__(self, drive: Drive, unsealer: Unsealer, superblock: Superblock) -> None:
         self._drive, self._unsealer, self._superblock = drive, unsealer, superblock
         self._layout = superblock.layout
-        self.overlay = Overlay(self._layout.data_blocks)
+        self.overlay = Overlay(self._layout.data_blocks, superblock.key_flag)
         self.records = 0
         self.horizon = superblock.checkpoint.number
         #: The drive block of each entry whose data is only in the journal.
@@ -125,7 +125,7 @@ class Replay:
             records = map(RECORD.pack, blocks, details, bodies, repeat(nonce))
             self.overlay.add_writes(blocks, records)
             return
-        rows = zip(blocks, details, bodies, strict=True)
+        rows, key_flag = zip(blocks, details, bodies, strict=True), self._superblock.key_flag
         for slot, (first, detail, body) in enumerate(rows, block.journal):
             if not (kind := detail >> KIND_SHIFT):
                 continue
@@ -133,7 +133,7 @@ class Replay:
             self._take(number, kind, first, count)
             if kind == WRITE and (
                 is_home
-                or self._find_data(first, entry_of_write(detail, body, nonce), slot)
+                or self._find_data(first, entry_of_write(detail, body, nonce, key_flag), slot)
                 or is_final
             ):
                 self.overlay.add_writes([first], [RECORD.pack(first, detail, body, nonce)])

@@ -22,6 +22,7 @@ from dshield.volume.anchoring import Found, tpm_access
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.credentials import Key
 from dshield.volume.files import file_error, replacing
+from dshield.volume.key_change import with_card_keys
 from dshield.volume.opening import Opened, open_header
 from dshield.volume.report import Report
 
@@ -45,21 +46,29 @@ def open_volume(
     `progress` follows the replay of a long log.
     """
     with Drive(image) as drive:
-        copies = HeaderCopies.from_backup(header) if header else HeaderCopies.read(image, drive)
+        if header:
+            copies = HeaderCopies.from_backup(header).on(drive)
+        else:
+            copies = HeaderCopies.read(image, drive)
         opened = open_header(copies, key, notify)
         given = None if anchor is None or accept_rollback else _given_anchor(opened, anchor)
         own = [] if accept_rollback else [*_host_anchors(image, opened, notify)]
         anchors = [given, *own] if given else own
         _check_header(opened, anchors, is_backup=header is not None)
-        try:
-            volume = VolumeReader(
-                *(drive, opened.key.card_key, opened.header.drive_blocks),
+
+        def read(card_key: bytes, earlier_key: bytes | None) -> VolumeReader:
+            return VolumeReader(
+                *(drive, card_key, opened.header.drive_blocks),
+                earlier_key=earlier_key,
                 anchor=given.reached if given else None,
                 host_anchors=[found.reached for found in own if found.reached],
                 demand_anchor=True,
                 accept_rollback=accept_rollback,
                 progress=progress,
             )
+
+        try:
+            volume = with_card_keys(opened, read)
         except MissingAnchorError as error:
             raise MissingAnchorError(
                 f"the volume on {image} is not known to be fresh: {error.cause}",
@@ -72,7 +81,7 @@ def open_volume(
                 _READ_IT,
             ) from None
         with closing(volume):
-            health = copies.health(opened.block)
+            health = copies.health(None if header else opened.block)
             volume.damaged_copies += [f"header {name}" for name in health if health[name] != "ok"]
             if count := volume.missing_log_blocks:
                 notify(f"{count} of the log's blocks are lost: what they wrote may read as it was")

@@ -27,20 +27,19 @@ _MAX_WINDOWS = 4096
 _CHUNK_SIZE = 128 * RECORD.size
 _HELD_RECORDS = 1 << 18
 _TABLE_BYTES = 16 << 20
-_STORED_FLAGS = STORED.to_bytes(4, "little")
 
 
-def entry_of_write(detail: int, tag: bytes, base_nonce: bytes) -> bytes:
+def entry_of_write(detail: int, tag: bytes, base_nonce: bytes, key_flag: int) -> bytes:
     base = int.from_bytes(base_nonce, "little")
     nonce = (base + (detail - base) % (1 << KIND_SHIFT)) % (1 << 96)
-    return nonce.to_bytes(12, "little") + _STORED_FLAGS + tag
+    return nonce.to_bytes(12, "little") + (STORED | key_flag).to_bytes(4, "little") + tag
 
 
 class Overlay:
     """Takes records oldest first. Look nothing up until the last is in."""
 
-    def __init__(self, data_blocks: int) -> None:
-        self._data_blocks = data_blocks
+    def __init__(self, data_blocks: int, key_flag: int) -> None:
+        self._data_blocks, self._key_flag = data_blocks, key_flag
         self._shift = (max(data_blocks // _MAX_WINDOWS, FANOUT**2 - 1)).bit_length()
         windows = (data_blocks >> self._shift) + 1
         self._held = [bytearray() for _ in range(windows)]
@@ -124,7 +123,7 @@ class Overlay:
         for chunk in self._records(window):
             for block, detail, body, nonce in RECORD.iter_unpack(chunk):
                 if detail >> KIND_SHIFT == WRITE:
-                    entries = entry_of_write(detail, body, nonce)
+                    entries = entry_of_write(detail, body, nonce, self._key_flag)
                 else:
                     entries = ZEROS_ENTRY * int.from_bytes(body, "little")
                 at = (block - base) * ENTRY_SIZE

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Self
 
-from dshield.device.vendor import DamageError, MissingAnchorError, RollbackError
+from dshield.device.vendor import DamageError, MissingAnchorError, OtherKeyError, RollbackError
 from dshield.errors import IntegrityError
 from dshield.format.checkpoint import Checkpoint
 from dshield.format.layout import (
@@ -69,10 +69,11 @@ def choose_superblock(
         raw = drive.read_or_nothing(block)
         plaintext = unsealer.open_with_own_entry(raw, KIND_SUPERBLOCK, copy)
         superblock = Superblock.parse(plaintext) if plaintext else None
-        if superblock and superblock.layout.drive_blocks == drive_blocks:
+        # The header may be from before the volume grew.
+        if superblock and superblock.layout.drive_blocks >= drive_blocks:
             found[COPY_NAMES[copy]] = superblock
     if not found:
-        raise IntegrityError(
+        raise OtherKeyError(
             f"no superblock of {drive.name} is authentic: "
             "all are damaged, or the header is another volume's",
             "Use another copy of the drive, or the right header with --header.",
@@ -97,6 +98,7 @@ class VolumeReader:
         card_key: bytes,
         drive_blocks: int,
         *,
+        earlier_key: bytes | None = None,
         anchor: Checkpoint | None = None,
         host_anchors: Sequence[Checkpoint] = (),
         demand_anchor: bool = False,
@@ -105,12 +107,19 @@ class VolumeReader:
     ) -> None:
         require_drive_size(drive_blocks, drive.blocks)
         self._drive = drive
-        self._unsealer = Unsealer(card_key)
         self._open_node = lru_cache(_CACHED_NODES)(self._read_node)
         self.superblock, self.damaged_copies = choose_superblock(
-            drive, self._unsealer, drive_blocks
+            drive, Unsealer(card_key), drive_blocks
         )
         self.layout = self.superblock.layout
+        require_drive_size(self.layout.drive_blocks, drive.blocks)
+        if self.superblock.needs_earlier_key and not earlier_key:
+            raise OtherKeyError(
+                f"{drive.name} is in a change of key, and the earlier key is missing",
+                "Use the key list of the same copy of the drive.",
+            )
+        earlier_key = earlier_key if self.superblock.needs_earlier_key else None
+        self._unsealer = Unsealer(card_key, self.superblock.key_flag, earlier_key)
         if demand_anchor and self.superblock.needs_anchor and not (anchor or accept_rollback):
             raise MissingAnchorError("it needs its anchor, without which it may be an old copy")
         anchors = () if accept_rollback else filter(None, (anchor, *host_anchors))

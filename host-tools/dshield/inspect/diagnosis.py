@@ -11,6 +11,7 @@ from dshield.device.diagnostics import History
 from dshield.inspect import training
 from dshield.inspect.evidence import Evidence, Function, Link
 from dshield.inspect.patience import PATIENCE_S
+from dshield.volume.summary import AS_ASKED
 
 FULL_LINK = Link(8.0, 4)
 _SAME_RELEASE = "Use tools and a bitstream of the same release, then run `dshield driver install`."
@@ -317,7 +318,7 @@ def _volume(card: Function) -> Iterator[Finding]:
         cause = "this is a lab build, which can switch protections off"
         yield Finding("lab-build", "warning", cause, "Load a normal image for real data.")
     state, device = card.status["state"], f"/dev/{card.controller}"
-    if state == "read-only":
+    if state == "read-only" and card.status["reason"] != AS_ASKED:
         cause = f"the volume is read-only: {card.status['reason']}"
         yield Finding("read-only", "error", cause, "Copy the data off, and replace the SSD.")
     else:

@@ -14,7 +14,7 @@ from dshield.format.checkpoint import Checkpoint
 from dshield.format.layout import BLOCK_SIZE
 from dshield.sizes import format_size
 from dshield.terminal import Notify
-from dshield.volume import namespace
+from dshield.volume import key_change, namespace
 from dshield.volume.copies import HeaderStore
 
 if TYPE_CHECKING:  # It loads the ciphers, which `status` has no use for.
@@ -71,10 +71,14 @@ class CardHolder:
     def has_volume_of(self, opened: Opened) -> bool:
         """Recovers with an anchor that fits no history. The refusal tells whose key it is."""
         header, nowhere = opened.header, Checkpoint(os.urandom(16), 0, clean=False)
-        try:
+
+        def recover(key: bytes, earlier: bytes | None) -> None:
             self.card.commands.recover(
-                Parameters(opened.key.card_key, header.uuid, header.drive_blocks, anchor=nowhere)
+                Parameters(key, header.uuid, header.drive_blocks, nowhere, earlier_key=earlier)
             )
+
+        try:
+            key_change.with_card_keys(opened, recover)
         except (RollbackError, DamageError):
             return True
         except IntegrityError:

@@ -1,4 +1,7 @@
-"""The process that keeps an unlocked volume's anchors fresh. It never sees a key."""
+"""The process that keeps an unlocked volume's anchors fresh, and sees a change of its key through.
+
+It never sees a key.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,7 @@ import fcntl
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections import deque
 from contextlib import suppress
@@ -13,11 +17,11 @@ from pathlib import Path
 
 from dshield.device import nvme
 from dshield.device.connection import Connection
-from dshield.device.vendor import State, Status
+from dshield.device.vendor import Flag, State, Status
 from dshield.errors import DShieldError
 from dshield.format.checkpoint import Checkpoint
 from dshield.terminal import Notify
-from dshield.volume import session
+from dshield.volume import resealing, session
 from dshield.volume.anchor_tpm import TpmAnchor
 from dshield.volume.refreshing import close_session, count_changes, save_anchors
 
@@ -26,6 +30,7 @@ INTERVAL_S = 2
 # A TPM's flash wears out.
 TPM_INTERVAL_S = 300
 _START_UP_S = 60
+_RESEAL_AGAIN_S = 60
 _SYSTEMD = Path("/run/systemd/system")
 _INHERITED = ("PATH", "TPM2TOOLS_TCTI", "DSHIELD_RUNTIME_DIR")
 
@@ -42,6 +47,7 @@ class Keeper:
         self._saved_in_tpm: Checkpoint | None = None
         self._tpm_is_due_at = time.monotonic() + TPM_INTERVAL_S
         self._trouble = ""
+        self._resealer = threading.Thread()
 
     def run(self) -> None:
         """Returns when the unlock has ended. Waits for a keeper that came first."""
@@ -64,6 +70,14 @@ class Keeper:
                 self._notify(f"the anchor is not fresh: {error}; trying on")
             self._trouble = str(error)
 
+    def _reseal(self) -> None:
+        try:
+            with Connection(nvme.find_card(self._address), notify=self._notify) as card:
+                resealing.finish(card, unattended=True)
+        except (DShieldError, OSError) as error:
+            self._notify(f"the change of key is held up: {error}; trying on")
+            time.sleep(_RESEAL_AGAIN_S)
+
     def _follow(self, card: Connection) -> None:
         status = card.status()
         if session.record_of(status) != self._record:
@@ -72,6 +86,10 @@ class Keeper:
         if not status.holds_key:
             close_session(card)
             return
+        is_changing = status.state is State.UNLOCKED and Flag.EARLIER_KEY in status.flags
+        if is_changing and card.namespace and not self._resealer.is_alive():
+            self._resealer = threading.Thread(target=self._reseal, daemon=True)
+            self._resealer.start()
         changes = count_changes(card)
         if status.state is State.UNLOCKED and changes != self._changes[0]:
             card.commands.sync()

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from dshield.errors import DeviceError, DShieldError, UsageError
+from dshield.device.connection import Connection
+from dshield.device.vendor import State, Status
+from dshield.errors import BusyError, DeviceError, DShieldError, UsageError
 from dshield.format import signatures
 from dshield.format.header import (
     SLOT_COUNT,
@@ -19,10 +21,12 @@ from dshield.format.header import (
     erased_marker,
     erased_uuid,
 )
+from dshield.format.key_list import SlotPair
 from dshield.format.layout import COPY_NAMES, require_drive_size
 from dshield.format.recovery import new_recovery_key
-from dshield.volume import slots
+from dshield.volume import key_change, resealing, revoking, session, slots
 from dshield.volume.anchor import AnchorPlace
+from dshield.volume.anchoring import has_freshness
 from dshield.volume.argon import Pbkdf
 from dshield.volume.copies import HeaderCopies, overwrite_headers, read_blocks
 from dshield.volume.credentials import Key, NewPassphrase, new_passphrase
@@ -31,6 +35,7 @@ from dshield.volume.formatting import survey
 from dshield.volume.header_anchors import HeaderAnchors
 from dshield.volume.holder import CardHolder, Holder
 from dshield.volume.opening import Opened, open_header
+from dshield.volume.revoking import KeptKeys, Revocation
 
 Confirm = Callable[[list[str]], None]
 # Changes the slots in place, and returns the number of the one that it changed.
@@ -115,9 +120,17 @@ class Keyring:
         return self._update(key, edit)
 
     def change(
-        self, key: Key, new: NewPassphrase, *, pbkdf: Pbkdf | None = None, slot: int | None = None
+        self,
+        key: Key,
+        new: NewPassphrase,
+        *,
+        pbkdf: Pbkdf | None = None,
+        slot: int | None = None,
+        keep_volume_key: bool = False,
+        kept_keys: KeptKeys | None = None,
+        progress: resealing.Progress | None = None,
     ) -> int:
-        """Replaces the passphrase that `key` is, or the one in `slot`."""
+        """Replaces the passphrase that `key` is, or the one in `slot`. See `remove` for the rest."""
 
         def edit(opened: Opened, table: dict[int, Slot]) -> int:
             number = _used_slot(table, opened.slot if slot is None else slot)
@@ -129,11 +142,22 @@ class Keyring:
             table[number] = _passphrase_slot(opened, new, pbkdf)
             return number
 
-        return self._update(key, edit)
+        return self._update(key, edit, None if keep_volume_key else Revocation(kept_keys, progress))
 
-    def remove(self, key: Key, *, slot: int | None = None, confirm: Confirm | None = None) -> int:
-        """Removes the slot that `key` opens, or `slot`.
+    def remove(
+        self,
+        key: Key,
+        *,
+        slot: int | None = None,
+        confirm: Confirm | None = None,
+        keep_volume_key: bool = False,
+        kept_keys: KeptKeys | None = None,
+        progress: resealing.Progress | None = None,
+    ) -> int:
+        """Removes the slot that `key` opens, or `slot`, and draws a new volume key.
 
+        `kept_keys` is asked for the key of each slot from format 1 that was not used since.
+        `progress` follows an earlier change of key, if one must be finished first.
         The last slot that works without a TPM goes only if `confirm` is given and does not raise.
         """
 
@@ -155,7 +179,25 @@ class Keyring:
             confirm([risk])
             return number
 
-        return self._update(key, edit)
+        return self._update(key, edit, None if keep_volume_key else Revocation(kept_keys, progress))
+
+    def renew(self, key: Key, *, kept_keys: KeptKeys | None = None) -> None:
+        """Gives an unlocked volume a new volume key, unless a change of key is under way."""
+        with self._holder.exclusive() as status:
+            copies = self._copies()
+            if not (status and status.state is State.UNLOCKED):
+                state = status.state.label if status else "locked"
+                raise BusyError(f"{self._holder.path} is {state}", "Unlock it for writing first.")
+            if not has_freshness(status.lab_rung):
+                raise UsageError("a volume of this lab rung keeps its key", "Use rung 5.")
+            if copies.key_stage(copies.newest()[0].uuid) % 2:
+                opened = open_header(copies, key, self._holder.notify)
+                anchors = HeaderAnchors(opened, status, self._anchor)
+                with self._live_card(status) as card:
+                    assert card
+                    anchors.record(key_change.hand_over(card, copies, opened), card.notify)
+            elif not resealing.blocks_left(status):
+                self._update_held(status, key, lambda opened, _: opened.slot, Revocation(kept_keys))
 
     def backup(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
         path = Path(file)
@@ -164,7 +206,10 @@ class Keyring:
         if path.exists() and not (path.is_file() and (force or not path.stat().st_size)):
             raise UsageError(f"{path} already exists", "Name a new file, or pass --force.")
         with self._holder.exclusive():
-            _, block = self._copies().newest()
+            copies = self._copies()
+        header, block = copies.newest()
+        # Once the volume key has changed, the slots open nothing without the key list.
+        block += b"".join(found.block for found in copies.key_lists(header.uuid)[:1] if found.stage)
         try:
             with replacing(path) as output:
                 output.write(block)
@@ -189,6 +234,12 @@ class Keyring:
             holder.require_locked()
             require_drive_size(header.drive_blocks, holder.drive_blocks())
             copies = HeaderCopies.read(holder.path, holder.headers, header.drive_blocks)
+            backup = backup.on(holder.headers)
+            if header.key_stage > backup.key_stage(header.uuid):
+                raise UsageError(
+                    f"{file} is from after a change of the volume key that the drive has not had",
+                    "Use a backup that is no newer than this copy of the drive.",
+                )
             intact = [found for found in copies.headers if found]
             owners = [found.uuid for found in intact] or [
                 *filter(None, map(erased_uuid, copies.blocks))
@@ -208,8 +259,8 @@ class Keyring:
                 self._holder.notify(
                     "no header is left to compare with: unlock shows if this one fits"
                 )
-            lost = {slot for found in intact for slot in found.slots.values()}
-            lost -= set(header.slots.values())
+            lost = _identities(slot for found in intact for slot in found.slots.values())
+            lost -= _identities(header.slots.values())
             risks = (
                 [f"{len(lost)} of the keys of {self._holder.path} are not in the backup"]
                 if lost
@@ -220,6 +271,9 @@ class Keyring:
                 confirm(risks)
             # Another volume's backup would put its last copy among this one's data.
             trusted = copies.newest()[1] if intact else b""
+            if not copies.key_lists(header.uuid):
+                for stored in backup.key_lists(header.uuid)[:1]:
+                    copies.write_list(holder.headers, stored.block, holder.notify, last=is_known)
             copies.write(holder.headers, block, holder.notify, trusted=trusted, last=is_known)
             if copies.newest()[0].generation > header.generation:
                 raise DeviceError(
@@ -256,29 +310,88 @@ class Keyring:
     def _copies(self) -> HeaderCopies:
         return HeaderCopies.read(self._holder.path, self._holder.headers)
 
-    def _update(self, key: Key, edit: _Edit) -> int:
+    def _update(self, key: Key, edit: _Edit, revocation: Revocation | None = None) -> int:
         with self._holder.exclusive() as status:
+            return self._update_held(status, key, edit, revocation)
+
+    def _update_held(
+        self, status: Status | None, key: Key, edit: _Edit, revocation: Revocation | None
+    ) -> int:
+        holder, copies = self._holder, self._copies()
+        opened = open_header(copies, key, holder.notify)
+        anchors = HeaderAnchors(opened, status, self._anchor)
+        table = dict(opened.header.slots)
+        number = edit(opened, table)
+        opened = _with_new_slots(opened, table)
+        # With no slot left, nobody could be given a new key.
+        revocation = revocation if table else None
+        if revocation:
+            opened = revoking.pair_all(holder, copies, opened, table, revocation.kept_keys)
+        if revocation and key_change.is_under_way(opened):
+            opened = revoking.finish_earlier_change(
+                holder, status, opened, self._anchor, revocation.progress
+            )
             copies = self._copies()
-            opened = open_header(copies, key, self._holder.notify)
-            anchors = HeaderAnchors(opened, status, self._anchor)
 
-            table = dict(opened.header.slots)
-            number = edit(opened, table)
-            header = replace(opened.header, generation=opened.header.generation + 1, slots=table)
-            if set(opened.header.slots.values()) - set(table.values()):
-                header = header.marked()
-            self._commit(copies, header.seal(opened.key.header_key), opened.block)
-            anchors.record(replace(opened, header=header), self._holder.notify)
-            return number
+        header = replace(opened.header, generation=opened.header.generation + 1, slots=table)
+        if _identities(opened.header.slots.values()) - _identities(table.values()):
+            header = header.marked()
+        if revocation and status and header.version < status.format_version:
+            header = header.upgraded(status.ssd.sector_size)
+        with self._live_card(status) as card:
+            if card and not (opened.is_pending or resealing.blocks_left(card.status())):
+                opened = replace(opened, keys=replace(opened.keys, earlier=None))
+            if revocation:
+                changed = key_change.draw(opened, header, offered=card is not None)
+            else:
+                changed = opened.with_header(header)
+            self._commit(copies, opened, changed)
+            anchors.record(changed, holder.notify)
+            if card and revocation:
+                self._hand_over(card, copies, changed, anchors)
+        return number
 
-    def _commit(self, copies: HeaderCopies, block: bytes, old: bytes) -> None:
-        """The change holds from the moment that one copy has it, as the newer copy counts."""
+    @contextmanager
+    def _live_card(self, status: Status | None) -> Iterator[Connection | None]:
+        """The card, if it could take a new key now."""
+        holder = self._holder
+        if isinstance(holder, CardHolder) and status and status.state is State.UNLOCKED:
+            with session.resealing_turn(holder.card.controller.address):
+                yield holder.card if has_freshness(status.lab_rung) else None
+        else:
+            yield None
+
+    def _hand_over(
+        self, card: Connection, copies: HeaderCopies, drawn: Opened, anchors: HeaderAnchors
+    ) -> None:
         try:
-            copies.write(self._holder.headers, block, self._holder.notify, trusted=old)
+            anchors.record(key_change.hand_over(card, copies, drawn), card.notify)
         except DShieldError as error:
-            if block not in copies.blocks and not self._has_landed(block, error):
+            card.notify(
+                f"the change was made, but the card may not use the new volume key ({error.cause}) "
+                "until `dshield reencrypt` or the next unlock"
+            )
+
+    def _commit(self, copies: HeaderCopies, opened: Opened, changed: Opened) -> None:
+        """The change holds once one header has it; or one key list, if a key was drawn."""
+        drive, notify = self._holder.headers, self._holder.notify
+        write_header = partial(copies.write, drive, notify=notify, trusted=opened.block)
+        is_drawn = changed.key != opened.key
+        block = key_change.list_block(copies, changed) if is_drawn else changed.block
+        try:
+            if is_drawn:
+                write_header(opened.block)
+                write_header(changed.block, only_one=True)
+                copies.write_list(drive, block, notify)
+                write_header(changed.block)
+            else:
+                key_change.save_list(drive, copies, opened, notify)
+                write_header(changed.block)
+                key_change.save_list(drive, copies, changed, notify)
+        except DShieldError as error:
+            if block not in (*copies.blocks, *copies.lists) and not self._has_landed(block, error):
                 raise type(error)(f"no key was changed: {error.cause}", error.hint) from error
-            self._holder.notify(
+            notify(
                 f"the change was made, but the header's copies are not up to date "
                 f"({error.cause}): back the header up, and check the SSD"
             )
@@ -286,12 +399,26 @@ class Keyring:
     def _has_landed(self, block: bytes, failure: DShieldError) -> bool:
         """A drive may fail a write that it has carried out."""
         try:
-            return block in self._copies().blocks
+            copies = self._copies()
         except DShieldError:
             raise DeviceError(
                 f"the SSD was lost while the header was being written: {failure.cause}",
                 "Keep the old key and the new until `dshield key list -d FILE` tells which holds.",
             ) from failure
+        return block in (*copies.blocks, *copies.lists)
+
+
+def _identities(found: Iterable[Slot]) -> set[bytes]:
+    return {slot.identity for slot in found}
+
+
+def _with_new_slots(opened: Opened, table: dict[int, Slot]) -> Opened:
+    made = {
+        slot.identity: SlotPair(slot, slot.key, opened.header.uuid).recipient
+        for slot in table.values()
+        if slot.key
+    }
+    return replace(opened, keys=replace(opened.keys, recipients=opened.keys.recipients | made))
 
 
 def _passphrase_slot(opened: Opened, new: NewPassphrase, pbkdf: Pbkdf | None) -> Slot:

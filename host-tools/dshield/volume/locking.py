@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+
 from dshield.device.connection import Connection
 from dshield.device.vendor import Flag, State, Status
 from dshield.errors import BusyError, DShieldError
@@ -12,7 +14,7 @@ from dshield.volume.refreshing import close_session
 def lock(card: Connection, *, force: bool, if_unlocked: bool = False) -> None:
     with card.exclusive(needs_ssd=False) as status:
         if status.holds_key:
-            _lock(card, status, force)
+            lock_held(card, status, force=force)
             return
         table.take_back(card)
         close_session(card)  # An earlier lock may have stopped short of it.
@@ -22,11 +24,14 @@ def lock(card: Connection, *, force: bool, if_unlocked: bool = False) -> None:
             raise BusyError(f"{card.path} is {state}", "The card holds no key.")
 
 
-def _lock(card: Connection, status: Status, force: bool) -> None:
-    if status.serves_io and Flag.NEEDS_ANCHOR in status.flags and not session.recall(status):
+def lock_held(card: Connection, status: Status, *, force: bool = False) -> None:
+    """For a caller that has the card to itself."""
+    is_writable = status.serves_io and Flag.WRITES_NOTHING not in status.flags
+    if is_writable and Flag.NEEDS_ANCHOR in status.flags and not session.recall(status):
         card.notify("no anchor is on record for this unlock, so none is saved")
     try:
-        with namespace.flushed_and_held(card, force=force):
+        turn = nullcontext() if force else session.resealing_turn(card.controller.address)
+        with turn, namespace.flushed_and_held(card, force=force):
             card.commands.lock()
     except BusyError:
         raise

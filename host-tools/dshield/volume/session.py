@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -80,6 +80,18 @@ def held(status: Status) -> Iterator[Session | None]:
     with (_directory() / f"{status.uuid}.lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield recall(status)
+
+
+@contextmanager
+def resealing_turn(address: str) -> Iterator[None]:
+    """Keeps all others from sealing that card's blocks again, and from changing its key list."""
+    with ExitStack() as stack:
+        # Where nothing can be written, no session is either, and so no keeper.
+        with suppress(OSError):
+            _directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+            file = stack.enter_context((_directory() / f"{address}.reseal").open("w"))
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def remember(status: Status, session: Session) -> None:

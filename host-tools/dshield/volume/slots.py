@@ -40,18 +40,18 @@ def tpm_slot(key: VolumeKey, pcrs: tuple[int, ...], pin: bytes | None = None) ->
     return _wrap(key, SlotKind.TPM, parameters, derive_key(secret, key.uuid, _TPM_PURPOSE))
 
 
-def open_with_passphrase(slot: Slot, uuid: UUID, passphrase: bytes) -> VolumeKey | None:
-    """Tries what the user typed, be it a passphrase or a recovery key."""
+def key_from_passphrase(slot: Slot, uuid: UUID, passphrase: bytes) -> bytes | None:
+    """The slot key, if what the user typed is this slot's passphrase or recovery key."""
     if slot.kind == SlotKind.RECOVERY and (symbols := parse_recovery_key(passphrase)):
-        return _unwrap(slot, uuid, derive_key(symbols, uuid, _RECOVERY_PURPOSE))
+        return derive_key(symbols, uuid, _RECOVERY_PURPOSE)
     if cost := argon_cost(slot):
-        return _unwrap(slot, uuid, cost.derive(passphrase, slot.parameters[-32:]))
+        return cost.derive(passphrase, slot.parameters[-32:])
     return None
 
 
-def open_with_tpm(slot: Slot, uuid: UUID, ask_pin: Callable[[], bytes] | None) -> VolumeKey | None:
+def key_from_tpm(slot: Slot, uuid: UUID, ask_pin: Callable[[], bytes] | None) -> bytes | None:
     if sealed := sealed_secret(slot):
-        return _unwrap(slot, uuid, derive_key(sealed.unseal(ask_pin), uuid, _TPM_PURPOSE))
+        return derive_key(sealed.unseal(ask_pin), uuid, _TPM_PURPOSE)
     return None
 
 
@@ -83,10 +83,11 @@ def _associated_data(uuid: UUID, kind: int, parameters: bytes) -> bytes:
 def _wrap(key: VolumeKey, kind: SlotKind, parameters: bytes, slot_key: bytes) -> Slot:
     nonce = os.urandom(12)
     associated = _associated_data(key.uuid, kind, parameters)
-    return Slot(kind, parameters, nonce, AESGCM(slot_key).encrypt(nonce, key.secret, associated))
+    wrapped = AESGCM(slot_key).encrypt(nonce, key.secret, associated)
+    return Slot(kind, parameters, nonce, wrapped, slot_key)
 
 
-def _unwrap(slot: Slot, uuid: UUID, slot_key: bytes) -> VolumeKey | None:
+def unwrap(slot: Slot, uuid: UUID, slot_key: bytes) -> VolumeKey | None:
     associated = _associated_data(uuid, slot.kind, slot.parameters)
     try:
         return VolumeKey(AESGCM(slot_key).decrypt(slot.nonce, slot.wrapped_key, associated), uuid)

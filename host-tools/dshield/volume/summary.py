@@ -11,11 +11,12 @@ from dshield.errors import DeviceError
 from dshield.format.header import Header
 from dshield.format.layout import BLOCK_SIZE, FORMAT_VERSION
 from dshield.sizes import format_size
-from dshield.volume import keeper, session, table
+from dshield.volume import keeper, resealing, session, table
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.holder import CardHolder, Holder
 
 Summary = dict[str, Any]
+AS_ASKED = "it was unlocked with --read-only"
 
 
 def _blank(device: object) -> Summary:
@@ -25,7 +26,7 @@ def _blank(device: object) -> Summary:
         *("ssd", "uuid", "size_bytes", "format_version", "migrated", "journal", "header", "mode"),
         *("host_memory_buffer_bytes", "dram", "discards", "anchor", "checkpoint", "after_crash"),
         *("anchors", "bad_blocks", "mended_blocks", "unwritable_blocks"),
-        *("table_bytes", "table_share", "table_source"),
+        *("table_bytes", "table_share", "table_source", "reencrypt_blocks_left"),
     )
     return dict.fromkeys(names) | {"device": str(device), "discards": True, "warnings": []}
 
@@ -33,6 +34,7 @@ def _blank(device: object) -> Summary:
 def summarize_bare(drive: Holder) -> Summary:
     summary = _blank(drive.path)
     is_formatted = _add_header(drive, summary)
+    _warn_of_earlier_key(summary)
     return summary | {"state": "locked" if is_formatted else "unformatted", "reason": "no card"}
 
 
@@ -57,6 +59,7 @@ def summarize(card: Connection) -> Summary:
         summary["journal"] = not (Flag.ATOMIC_WRITES in flags or is_trusted)
     if serving:
         _add_open_volume(card, status, summary)
+    _warn_of_earlier_key(summary)
     if serving and Flag.REPAIRED_SUPERBLOCK in flags:
         summary["warnings"].append("this unlock repaired a damaged or outdated superblock")
     if Flag.LAB_BUILD in flags:
@@ -70,7 +73,9 @@ def _add_open_volume(card: Connection, status: Status, summary: Summary) -> None
         "namespace": str(card.namespace) if card.namespace else None,
         "uuid": str(status.uuid),
         "size_bytes": status.volume_blocks * BLOCK_SIZE,
-        "format_version": status.format_version,
+        "format_version": summary["format_version"]
+        if Flag.WRITES_NOTHING in flags
+        else status.format_version,
         "migrated": Flag.MIGRATED in flags,
         "journal": Flag.JOURNAL in flags,
         "mode": "pro" if Flag.PRO in flags else "basic",
@@ -82,6 +87,9 @@ def _add_open_volume(card: Connection, status: Status, summary: Summary) -> None
         "mended_blocks": status.mended_blocks,
         "unwritable_blocks": list(status.unwritable_blocks),
     }
+    # A key that was drawn but has not reached the card leaves all of the volume to do.
+    if not (summary["header"] and summary["header"]["key_stage"] % 2):
+        summary["reencrypt_blocks_left"] = resealing.blocks_left(status)
     if keeper.is_missing(status):
         summary["warnings"].append(
             "nothing keeps the anchor fresh; `dshield anchor refresh` starts that again"
@@ -92,6 +100,15 @@ def _add_open_volume(card: Connection, status: Status, summary: Summary) -> None
         summary["warnings"].append(unwritable_note(status))
     if Flag.MIGRATED in flags:
         summary["warnings"].append(migration_limits(status))
+
+
+def _warn_of_earlier_key(summary: Summary) -> None:
+    if left := summary["reencrypt_blocks_left"]:
+        summary["warnings"].append(
+            f"up to {left} blocks lie under the earlier volume key, so whoever had a removed key "
+            "could read or alter them; they are sealed again while the volume is unlocked, and "
+            "`dshield reencrypt` waits for that"
+        )
 
 
 def bad_blocks_note(status: Status) -> str:
@@ -110,7 +127,7 @@ def migration_limits(status: Status) -> str:
     single = ", and some inner tree nodes have no copy" if Flag.SINGLE_NODES in status.flags else ""
     return (
         f"as the volume began in format 1, its log is short, which slows random writes over all of "
-        f"it{single}; a volume that is formatted anew has no such limit"
+        f"it{single}; `resize` on a larger drive, or `import` into a new volume, lifts that"
     )
 
 
@@ -121,6 +138,8 @@ def _reason(status: Status) -> str | None:
         return f"the SSD's start-up failed at: {status.failed_step}"
     if status.state is State.UNFORMATTED:
         return "no header: never formatted, erased, or all copies are damaged or missing"
+    if Flag.WRITES_NOTHING in status.flags:
+        return AS_ASKED
     return None if status.state is State.UNLOCKED else status.reason
 
 
@@ -150,10 +169,14 @@ def _add_header(holder: Holder, summary: Summary) -> Header | None:
     health = copies.health()
     summary["uuid"] = str(header.uuid)
     summary["size_bytes"] = header.layout.data_blocks * BLOCK_SIZE
-    summary["format_version"], summary["migrated"] = header.version, header.migrated
+    summary["format_version"] = header.version
+    summary["migrated"] = header.migrated and not header.first_drive_blocks
+    is_changing = any(found.has_earlier for found in copies.key_lists(header.uuid)[:1])
+    summary["reencrypt_blocks_left"] = header.layout.data_blocks if is_changing else 0
     summary["header"] = {
         "generation": header.generation,
         "key_slots": len(header.slots),
+        "key_stage": copies.key_stage(header.uuid),
         "copies": health,
     }
     summary["warnings"] += [

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from dshield.device.vendor import (
 )
 from dshield.errors import BusyError, DeviceError, DShieldError, UsageError
 from dshield.format.layout import require_drive_size
-from dshield.volume import keeper, namespace, replay, session, table
+from dshield.volume import keeper, key_change, namespace, replay, session, table
 from dshield.volume.anchor import AnchorPlace, AnchorStore
 from dshield.volume.anchoring import Anchors, anchor_of, has_freshness, tpm_access
 from dshield.volume.copies import HeaderCopies
@@ -37,6 +37,11 @@ class UnlockOptions:
     lab_rung: int = 0
     progress: Callable[[int, int], None] | None = None
     table_size: int | None = None
+    read_only: bool = False
+
+    @property
+    def is_basic(self) -> bool:
+        return self.mode == "basic" or self.table_size == 0
 
 
 def unlock(card: Connection, status: Status, key: Key, options: UnlockOptions) -> Path:
@@ -47,9 +52,32 @@ def unlock(card: Connection, status: Status, key: Key, options: UnlockOptions) -
     if options.mode not in (None, "basic", "pro"):
         raise UsageError(f"{options.mode!r} is not a mode", "Choose basic or pro.")
     table.check_size(options.table_size, options.mode)
-    basic = options.mode == "basic" or options.table_size == 0
     copies = HeaderCopies.read(card.path, card.commands)
-    opened = open_header(copies, key, card.notify)
+    return attach(card, status, copies, open_header(copies, key, card.notify), options)
+
+
+def attach(
+    card: Connection, status: Status, copies: HeaderCopies, opened: Opened, options: UnlockOptions
+) -> Path:
+    with recovered(card, status, copies, opened, options):
+        card.commands.start(basic=options.is_basic)
+    status = card.status()
+    if session.recall(status):
+        keeper.start(card.controller.address, card.notify)
+    disk = namespace.wait_until_attached(card)
+    if options.read_only and Flag.PRO not in status.flags:
+        table.take_back(card)
+    elif options.mode == "pro" and Flag.PRO not in card.status().flags:
+        card.notify("the host gave the card no memory buffer: it runs in Basic mode, not Pro")
+    table.tell(card, card.status())
+    return disk
+
+
+@contextmanager
+def recovered(
+    card: Connection, status: Status, copies: HeaderCopies, opened: Opened, options: UnlockOptions
+) -> Iterator[Opened]:
+    """Takes the volume up to where I/O could start. It is locked again if anything fails."""
     header = opened.header
     require_drive_size(header.drive_blocks, status.ssd.blocks)
     if status.holds_key:  # An earlier unlock stopped between Recover and Start.
@@ -60,24 +88,23 @@ def unlock(card: Connection, status: Status, key: Key, options: UnlockOptions) -
     is_overruled = _check_anchors(anchors, opened, options)
 
     try:
-        table.lend(card, header.drive_blocks, 0 if basic else options.table_size)
+        table.lend(card, header.drive_blocks, 0 if options.is_basic else options.table_size)
         _recover(card, opened, anchors, options)
         status = card.status()
-        opened = _settle_header(card, status, copies, opened, anchors if is_overruled else None)
-        _start_session(card, status, opened, anchors)
-        card.commands.start(basic=basic)
+        if not options.read_only:
+            opened = _settle_header(card, status, copies, opened, anchors if is_overruled else None)
+            if has_freshness(options.lab_rung):
+                opened = key_change.hand_over(card, copies, opened)
+            opened = _settle_key_list(card, copies, opened)
+            _start_session(card, card.status(), opened, anchors)
+        yield opened
     except BaseException:
         with suppress(DShieldError):
             if card.status().holds_key:
                 card.commands.lock()
             table.take_back(card)
         raise
-    if any(anchors):
-        keeper.start(card.controller.address, card.notify)
-    disk = namespace.wait_until_attached(card)
     _tell_news(card, status, anchors, options)
-    table.tell(card, card.status())
-    return disk
 
 
 def _check_anchors(anchors: Anchors, opened: Opened, options: UnlockOptions) -> bool:
@@ -91,15 +118,15 @@ def _check_anchors(anchors: Anchors, opened: Opened, options: UnlockOptions) -> 
             f"rollback: this host has formatted over volume {opened.header.uuid}, yet it is back",
             "If this is a copy that you made, pass --accept-rollback; else distrust this drive.",
         )
-    if given and not given.reached:
+    if given and not (given.reached or options.read_only):
         given.store.prepare()
     return is_overruled
 
 
 def _recover(card: Connection, opened: Opened, anchors: Anchors, options: UnlockOptions) -> None:
     own, given = (found.reached if found else None for found in (anchors.own, anchors.given))
-    parameters = Parameters(
-        opened.key.card_key,
+    common = Parameters(
+        b"",
         opened.header.uuid,
         opened.header.drive_blocks,
         anchor=given,
@@ -107,11 +134,18 @@ def _recover(card: Connection, opened: Opened, anchors: Anchors, options: Unlock
         accept_rollback=options.accept_rollback,
         needs_anchor=given is not None,
         lab_rung=options.lab_rung,
+        read_only=options.read_only,
     )
+
+    def recover(card_key: bytes, earlier_key: bytes | None) -> Parameters:
+        parameters = replace(common, card_key=card_key, earlier_key=earlier_key)
+        card.commands.recover(parameters)
+        return parameters
+
     try:
         with replay.watched(card, options.progress):
-            card.commands.recover(parameters)
-        if anchors.given and not given:
+            parameters = key_change.with_card_keys(opened, recover)
+        if anchors.given and not (given or options.read_only):
             _demand_anchor(card, opened, anchors.given.store, parameters)
     except DamageError as error:
         raise card.status().damage_error() from error
@@ -169,6 +203,7 @@ def _settle_header(
             "its data, keys, header backups and anchors are as they were"
         )
         card.notify(migration_limits(status))
+    header = header.grown(status.drive_blocks)
     if overruled:
         # Else the abandoned headers would later pass for newer ones.
         seen = [found.anchor.header_generation for found in overruled if found.anchor]
@@ -186,8 +221,20 @@ def _settle_header(
     return replace(opened, header=header, block=block)
 
 
+def _settle_key_list(card: Connection, copies: HeaderCopies, opened: Opened) -> Opened:
+    if not (opened.is_pending or Flag.EARLIER_KEY in card.status().flags):
+        opened = replace(opened, keys=replace(opened.keys, earlier=None))
+    try:
+        key_change.save_list(card.commands, copies, opened, card.notify)
+    except DeviceError as error:
+        card.notify(f"the key list could not be brought up to date: {error.cause}")
+    return opened
+
+
 def _tell_of_recovery(card: Connection, status: Status) -> None:
-    if Flag.AFTER_CRASH in status.flags:
+    if Flag.AFTER_CRASH in status.flags and Flag.WRITES_NOTHING in status.flags:
+        card.notify("the volume was not locked after its last use: it reads as if recovered")
+    elif Flag.AFTER_CRASH in status.flags:
         card.notify(
             "the volume was not locked after its last use: recovered from that crash "
             f"({status.replayed_records} log records replayed)"
@@ -202,6 +249,10 @@ def _tell_news(
     card: Connection, recovered: Status, anchors: Anchors, options: UnlockOptions
 ) -> None:
     _tell_of_recovery(card, recovered)
+    if options.read_only:
+        return
+    if Flag.EARLIER_KEY in card.status().flags:
+        card.notify("blocks under the earlier volume key are sealed again while it is unlocked")
     if anchors.own and not any(found.reached for found in anchors):
         card.notify(
             f"this host has not seen volume {recovered.uuid} before, so it is trusted on first "
@@ -209,5 +260,3 @@ def _tell_news(
         )
     if options.anchor is None and Flag.NEEDS_ANCHOR in recovered.flags:
         card.notify("the volume still needs --anchor, which was not given and so is not moved on")
-    if options.mode == "pro" and Flag.PRO not in card.status().flags:
-        card.notify("the host gave the card no memory buffer: it runs in Basic mode, not Pro")

@@ -79,12 +79,16 @@ enum {
   VENDOR_STORED_RANGES = 0xCE,
   VENDOR_OVERWRITE = 0xD0,
   VENDOR_SYNC = 0xD4,
+  VENDOR_CHANGE_KEY = 0xD5,
+  VENDOR_EARLIER_RANGES = 0xD6,
   VENDOR_LARGE_SECTORS = 0xD8,
+  VENDOR_DROP_KEY = 0xDC,
   VENDOR_CHECK_PATTERN = 0xE1,
   VENDOR_DIAGNOSE = 0xE2,
+  VENDOR_GROW = 0xE4,
 };
-// I/O commands, which the hardware executes while secure memory is open.
-enum { VENDOR_LOAD = 0x80, VENDOR_STORE = 0x84 };
+// I/O commands, which the hardware executes; Load and Store only while secure memory is open.
+enum { VENDOR_LOAD = 0x80, VENDOR_RESEAL = 0x81, VENDOR_STORE = 0x84 };
 
 enum {
   NVME_CNS_NAMESPACE = 0,
@@ -167,6 +171,7 @@ typedef enum {
   STATUS_LAB_MISMATCH = STATUS_DNR | 0x70B,
   STATUS_OUT_OF_REACH = STATUS_DNR | 0x70C,
   STATUS_DAMAGE = STATUS_DNR | 0x70D,
+  STATUS_TABLE_TOO_SMALL = STATUS_DNR | 0x70E,
 
   // Not a status: the command keeps its row, and is completed later.
   STATUS_DEFERRED = 0x8000,
@@ -218,7 +223,7 @@ typedef struct {
   uint64_t nsze, ncap, nuse;
   uint8_t nsfeat, nlbaf, flbas, mc, dpc, dps, nmic, rescap, fpi, dlfeat;
   uint16_t nawun, nawupf, nacwu, nabsn, nabo, nabspf;
-  uint8_t rsvd46[82];
+  uint8_t rsvd46[53], nsattr, rsvd100[28];
   struct {
     uint16_t ms;
     uint8_t lbads, rp;

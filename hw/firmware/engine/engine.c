@@ -177,6 +177,22 @@ bool engine_start(const uint32_t key[8], const uint32_t nonce[3]) {
   return engine_await_keys(MASK(KEYS__READY));
 }
 
+static bool run_keys(uint32_t step) {
+  REG(keys) = step;
+  // `ready` falls a few cycles after the request.
+  (void)REG(keys);
+  return engine_await_keys(MASK(KEYS__READY));
+}
+
+bool engine_change_key(const uint32_t key[8]) {
+  copy_words(&REG(key), key, 8);
+  return run_keys(MASK(KEYS__CHANGE));
+}
+
+bool engine_drop_earlier_key(void) { return run_keys(MASK(KEYS__DROP_EARLIER)); }
+void engine_set_key_flag(uint32_t flag) { set_bit(MASK(ENGINE__KEY_BIT), flag != 0); }
+void engine_read_journal(void) { set_bit(MASK(ENGINE__READ_JOURNAL), true); }
+
 static uint32_t switches_of(uint32_t rung) {
   switch (DS_LAB ? rung : RUNG_REAL) {
     case RUNG_RELAY:

@@ -19,6 +19,14 @@ typedef struct {
 bool engine_start(const uint32_t key[8], const uint32_t nonce[3]);
 // Whether this flag of the `keys` register comes on within a millisecond.
 bool engine_await_keys(uint32_t flag);
+// For these three the engine must be quiet, and no node may have been stored since a checkpoint.
+// The key in use becomes the earlier one, which only opens blocks.
+bool engine_change_key(const uint32_t key[8]);
+bool engine_drop_earlier_key(void);
+// ENTRY_KEY or 0, as in the entries of the key in use.
+void engine_set_key_flag(uint32_t flag);
+// Whether a data block is read from the slot of the journal that its entry's `spare` names.
+void engine_read_journal(void);
 void engine_set_rung(uint32_t rung);
 // False on most lab rungs.
 bool engine_has_log(void);

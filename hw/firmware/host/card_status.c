@@ -24,7 +24,9 @@ typedef struct {
   uint32_t rsvd196, bad_blocks, mended, unwritable_blocks;
   uint32_t table_leaves, volume_leaves, table_is_lent, damage_kind, rsvd228;
   uint64_t damage_position;
-  uint32_t rsvd240[4], first_unwritable[16];
+  uint32_t key_label, resealed;
+  uint64_t drive_blocks;
+  uint32_t first_unwritable[16];
 } card_status_t;
 _Static_assert(offsetof(card_status_t, model) == 128, "the data of Status");
 _Static_assert(offsetof(card_status_t, first_unwritable) == 256, "the data of Status");
@@ -46,6 +48,9 @@ static void describe_volume(card_status_t* status) {
   status->place = anchor.place;
   status->anchor_flags = anchor.flags;
   status->rung = metadata.superblock.rung;
+  status->key_label = metadata.superblock.key_label;
+  status->resealed = metadata.resealed;
+  status->drive_blocks = metadata.superblock.drive_blocks;
   status->replayed_records = metadata.replayed_records;
   status->replay_done = metadata.progress.done;
   status->replay_total = metadata.progress.total;

@@ -23,7 +23,8 @@ uint32_t display_flags(void) {
          (ssd_is_starting() ? FLAG_SSD_STARTING : 0u) |
          (up && ssd.drive.wants_memory ? FLAG_SSD_WANTS_MEMORY : 0u) |
          (up && ssd.drive.offers_large_sectors ? FLAG_OFFERS_LARGE_SECTORS : 0u) |
-         (out_of_reach ? FLAG_OUT_OF_REACH : 0u);
+         (metadata.superblock.flags & SUPERBLOCK_EARLIER_KEY ? FLAG_EARLIER_KEY : 0u) |
+         (metadata.read_only ? FLAG_WRITES_NOTHING : 0u) | (out_of_reach ? FLAG_OUT_OF_REACH : 0u);
 }
 
 void display_update(void) {

@@ -21,6 +21,8 @@ enum {
   FLAG_MIGRATED = 1 << 13,
   FLAG_LACKS_MIRRORS = 1 << 14,
   FLAG_OFFERS_LARGE_SECTORS = 1 << 15,
+  FLAG_EARLIER_KEY = 1 << 16,
+  FLAG_WRITES_NOTHING = 1 << 17,
 };
 
 uint32_t display_flags(void);

@@ -78,11 +78,12 @@ static status_t identify_limits(const nvme_command_t* command) {
 }
 
 static status_t identify_namespace(const nvme_command_t* command) {
-  enum { READS_ZEROS = 1, WRITE_ZEROES_DEALLOCATES = 1 << 3 };
+  enum { READS_ZEROS = 1, WRITE_ZEROES_DEALLOCATES = 1 << 3, WRITE_PROTECTED = 1 };
   nvme_namespace_t* identity = transfer_blank(sizeof *identity);
   if (volume.attached) {
     identity->nsze = identity->ncap = identity->nuse = metadata.layout.data_blocks;
     identity->dlfeat = metadata_has_tree() ? READS_ZEROS | WRITE_ZEROES_DEALLOCATES : 0;
+    identity->nsattr = metadata.read_only ? WRITE_PROTECTED : 0;
     identity->lbaf[0].lbads = 12;
   }
   return transfer_out(command, identity, sizeof *identity, PAGE_BYTES);

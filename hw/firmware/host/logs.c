@@ -18,7 +18,9 @@ static uint32_t build_smart(void) {
     smart->critical_warning = NVME_WARNING_RELIABILITY;
   }
   smart->critical_warning &= DEFINED_WARNINGS;
-  if (volume_state() == STATE_READ_ONLY) smart->critical_warning |= NVME_WARNING_READ_ONLY;
+  if (volume_state() == STATE_READ_ONLY && !metadata.read_only) {
+    smart->critical_warning |= NVME_WARNING_READ_ONLY;
+  }
   // The media errors are the SSD's alone. A block that is not authentic is in the error log.
   smart->error_log_entries[0] = error_log_count();
   smart->error_log_entries[1] = 0;
@@ -49,8 +51,10 @@ static uint32_t build_effects(void) {
       VENDOR_CHECKPOINT, VENDOR_STORED_RANGES, VENDOR_DEALLOCATE,   VENDOR_OVERWRITE};
   uint32_t* effects = transfer_blank(PAGE_BYTES);
   for (size_t i = 0; i < COUNT_OF(ADMIN); i++) effects[ADMIN[i]] = SUPPORTED;
-  effects[VENDOR_LARGE_SECTORS] = SUPPORTED;
+  effects[VENDOR_LARGE_SECTORS] = effects[VENDOR_GROW] = SUPPORTED;
   effects[VENDOR_CHECK_PATTERN] = effects[VENDOR_DIAGNOSE] = SUPPORTED;
+  effects[VENDOR_CHANGE_KEY] = effects[VENDOR_EARLIER_RANGES] = effects[VENDOR_DROP_KEY] =
+      effects[IO + VENDOR_RESEAL] = SUPPORTED;
   effects[VENDOR_START] = effects[VENDOR_LOCK] = SUPPORTED | CHANGES_NAMESPACES;
   effects[IO + NVME_FLUSH] = effects[IO + NVME_READ] = SUPPORTED;
   effects[IO + NVME_WRITE] = effects[IO + NVME_WRITE_ZEROES] = effects[IO + NVME_DSM] =

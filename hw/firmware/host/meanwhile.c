@@ -50,7 +50,8 @@ static bool is_quick(const request_t* request) {
   if (!is_vendor(request)) return !is_slow(request);
   if (diagnose_only_looks(&request->command)) return true;
   // In the middle of any other vendor command, Status would show a state that may never come to be.
-  bool may_show = !in_hand || !is_vendor(in_hand) || in_hand->command.opcode == VENDOR_RECOVER;
+  bool may_show = !in_hand || !is_vendor(in_hand) || in_hand->command.opcode == VENDOR_RECOVER ||
+                  in_hand->command.opcode == VENDOR_GROW;
   return opcode == VENDOR_COUNTERS || (opcode == VENDOR_STATUS && may_show);
 }
 

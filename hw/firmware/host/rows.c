@@ -8,6 +8,7 @@
 #include "host/diagnose.h"
 #include "host/display.h"
 #include "host/error_log.h"
+#include "metadata/metadata.h"
 #include "ssd/ssd.h"
 
 enum { ROWS = 256 };
@@ -59,6 +60,10 @@ static void release(uint32_t row, uint32_t how, uint32_t result) {
 void rows_complete_row(uint32_t row, uint32_t result) { release(row, 0, result); }
 
 void rows_complete(const request_t* request, status_t status) {
+  // The frozen engine fails every Flush, but here nothing was written that one could lose.
+  if (metadata.read_only && status == STATUS_WRITE_FAULT && request->command.opcode == NVME_FLUSH) {
+    status = STATUS_OK;
+  }
   // What a reset or shutdown cuts short is aborted, which is no error and is not posted.
   bool aborted = status && host_is_stopping();
   if (status && status != STATUS_RETRY_LATER && !aborted) error_log_add(request, status);

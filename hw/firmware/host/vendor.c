@@ -9,6 +9,8 @@
 #include "ssd/queues.h"
 #include "ssd/sectors.h"
 #include "ssd/ssd.h"
+#include "volume/growth.h"
+#include "volume/key_change.h"
 #include "volume/stored_ranges.h"
 #include "volume/volume.h"
 
@@ -38,6 +40,7 @@ static status_t move_header(const nvme_command_t* command) {
     if (!ssd_read_header(place)) return STATUS_SSD_FAILED;
     return transfer_out(command, SSD_DATA_PAGE, PAGE_BYTES, PAGE_BYTES);
   }
+  if (metadata.read_only) return STATUS_WRONG_STATE;
   // The last copy of another size would lie in the middle of the open volume.
   if (place.copy == COPIES - 1 && engine_running() &&
       place.drive_blocks != metadata.superblock.drive_blocks) {
@@ -82,7 +85,9 @@ static status_t run_with_key(const nvme_command_t* command, status_t (*run)(cons
 static status_t send_stored_ranges(const nvme_command_t* command) {
   // Not in transfer_page, which the commands that are answered meanwhile use.
   static stored_ranges_t list;
-  status_t status = stored_ranges(join_halves(command->cdw10, command->cdw11), &list);
+  status_t status = command->opcode == VENDOR_EARLIER_RANGES
+                        ? earlier_ranges(command->cdw10, command->cdw11, &list)
+                        : stored_ranges(join_halves(command->cdw10, command->cdw11), &list);
   if (status) return status;
   return transfer_out(command, &list, offsetof(stored_ranges_t, ranges[list.count]), sizeof list);
 }
@@ -114,6 +119,13 @@ status_t vendor_execute(const nvme_command_t* command) {
       return volume_checkpoint();
     case VENDOR_LOCK:
       return volume_lock();
+    case VENDOR_CHANGE_KEY:
+      return run_with_key(command, key_change_begin);
+    case VENDOR_DROP_KEY:
+      return key_change_end();
+    case VENDOR_GROW:
+      return growth_fill_drive();
+    case VENDOR_EARLIER_RANGES:
     case VENDOR_STORED_RANGES:
       return send_stored_ranges(command);
     case VENDOR_CHECK_PATTERN:

@@ -29,6 +29,7 @@ static bool publish(superblock_t* next, bool clean) {
   next->generation++;
   next->spares_used = REG(spares_used);
   next->mended = metadata.mended;
+  next->resealed = metadata.resealed;
   if (!superblocks_store(next)) return false;
   metadata.superblock = *next;
   checkpoint_taken();

@@ -26,12 +26,14 @@ bool replay_restart_tree(uint32_t table_lines) {
   if (!engine_await(EVENT(ENGINE_QUIET))) return false;
   engine_switch_tree(true);
   metadata.leaves_touched = false;
+  metadata.resealed = metadata.superblock.resealed;
   return table_open(table_lines) && tree_restart(&metadata.superblock.root);
 }
 
 bool replay_record(const record_t* record, bool* forgot_slots) {
-  return record->kind == RECORD_TRIM ? zeroing_apply(&record->blocks, 1, forgot_slots)
-                                     : tree_put(0, record->blocks.first, &record->entry);
+  if (record->kind != RECORD_TRIM) return tree_put(0, record->blocks.first, &record->entry);
+  return metadata.read_only ? zeroing_apply_in_table(record->blocks)
+                            : zeroing_apply(&record->blocks, 1, forgot_slots);
 }
 
 static block_t data_of(const record_t* record, uint32_t address) {
@@ -60,7 +62,10 @@ static data_place_t find_data(const record_t* record, uint32_t number) {
 }
 
 static bool read_record(uint32_t number, record_t* record) {
-  return log_block_record(OPEN_LOG_BLOCK, number, metadata.layout.data_blocks, record);
+  if (!log_block_record(OPEN_LOG_BLOCK, number, metadata.layout.data_blocks, record)) return false;
+  // A change of key empties the log.
+  if (record->kind == RECORD_WRITE) record->entry.flags |= metadata_key_flag();
+  return true;
 }
 
 static bool apply_record(pass_t* pass, uint64_t block, uint32_t number) {
@@ -77,7 +82,10 @@ static bool apply_record(pass_t* pass, uint64_t block, uint32_t number) {
     if (block < pass->kept) pass->kept = block;
     return true;
   }
-  if (place == DATA_IN_JOURNAL) {
+  if (place == DATA_IN_JOURNAL && metadata.read_only) {
+    record.entry.spare = (uint16_t)(journal_slot_of(number) - metadata.layout.journal_start + 1);
+    engine_read_journal();
+  } else if (place == DATA_IN_JOURNAL) {
     uint32_t offset = low_half(block - pass->places->horizon);
     pass->journalled.first = min_u32(pass->journalled.first, offset);
     pass->journalled.end = max_u32(pass->journalled.end, offset + 1);

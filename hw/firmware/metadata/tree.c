@@ -75,6 +75,7 @@ bool tree_forsake(extent_t blocks) {
 void tree_forsake_nothing(void) { forsaken.count = 0; }
 
 static bool may_lose(uint32_t level, uint32_t index) {
+  if (metadata.read_only) return false;
   extent_t below = layout_extent(&metadata.layout, level, index);
   for (uint32_t i = 0; i < forsaken.count; i++) {
     if (extent_holds(forsaken.ranges[i], below)) return true;

@@ -111,3 +111,25 @@ bool zeroing_apply(const extent_t* ranges, size_t count, bool* forgot_slots) {
   // Nodes below an inner node cannot be dropped one by one, so the chip is emptied instead.
   return !*forgot_slots || (tree_write_back(&root) && tree_restart(&root));
 }
+
+// NOLINTNEXTLINE(misc-no-recursion): at most MAX_LEVELS deep.
+static bool cover_stored_leaves(walk_t* walk, uint32_t level, uint32_t index) {
+  extent_t part = extent_overlap(layout_extent(&metadata.layout, level, index), walk->whole);
+  entry_t entry;
+  if (!tree_reach(level, index, &entry)) return false;
+  if (entry.flags & ENTRY_ZEROS) return true;
+  if (level == 1) return visit_blocks(walk, part.first, part.end);
+  uint32_t last = index_above(part.end - 1, level - 1);
+  for (uint32_t child = index_above(part.first, level - 1); child <= last; child++) {
+    if (!cover_stored_leaves(walk, level - 1, child)) return false;
+  }
+  return true;
+}
+
+bool zeroing_apply_in_table(extent_t range) {
+  walk_t walk = {.whole = whole_leaves(range), .applying = true};
+  extent_t leaves = {walk.whole.first / ENTRIES_PER_NODE, walk.whole.end / ENTRIES_PER_NODE};
+  return visit_edges(&walk, range) &&
+         (leaves.first == leaves.end ||
+          (table_drop(leaves) && cover_stored_leaves(&walk, metadata.layout.top_level, 0)));
+}

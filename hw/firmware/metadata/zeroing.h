@@ -9,3 +9,5 @@
 bool zeroing_survey(extent_t* ranges, size_t* count);
 // If it sets `forgot_slots`, no node may be stored before a checkpoint.
 bool zeroing_apply(const extent_t* ranges, size_t count, bool* forgot_slots);
+// The same with no node stored, for a table that holds every leaf.
+bool zeroing_apply_in_table(extent_t range);

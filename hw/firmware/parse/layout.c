@@ -19,19 +19,36 @@ static uint32_t levels_of(const layout_t* layout) {
   return level;
 }
 
-// Places the levels from block `next` on, and then the data.
-static void place_tree(layout_t* layout, uint32_t next, uint32_t room_for_data) {
+static void size_data(layout_t* layout, uint32_t room_for_data) {
   layout->data_blocks = room_for_data - room_for_data % DATA_ALIGNMENT;
   layout->top_level = levels_of(layout);
-  for (uint32_t level = 1; level <= layout->top_level; level++) {
-    layout->level_start[level - 1] = next;
+}
+
+// Of room for data, tree and mirrors.
+static uint32_t share_of_data(uint32_t room) {
+  enum { DATA_SHARE = 8128, WHOLE = 8257 };
+  return room / WHOLE * DATA_SHARE + room % WHOLE * DATA_SHARE / WHOLE;
+}
+
+// Returns the block after the last.
+static uint32_t place_levels(const layout_t* layout, uint32_t* starts, uint32_t lowest,
+                             uint32_t next) {
+  for (uint32_t level = lowest; level <= layout->top_level; level++) {
+    starts[level - 1] = next;
     next += 2 * layout_nodes(layout, level);
   }
+  return next;
+}
+
+// Places the levels from block `next` on, and then the data.
+static void place_tree(layout_t* layout, uint32_t next, uint32_t room_for_data) {
+  size_data(layout, room_for_data);
+  next = place_levels(layout, layout->level_start, 1, next);
   layout->data_start = (next + DATA_ALIGNMENT - 1) / DATA_ALIGNMENT * DATA_ALIGNMENT;
 }
 
 layout_t layout_of_new_volume(uint32_t drive_blocks) {
-  enum { ROUNDING_BLOCKS = 339, DATA_SHARE = 8128, WHOLE = 8257 };
+  enum { ROUNDING_BLOCKS = 339 };
   layout_t layout = {
       .log_start = {FRONT_BLOCKS},
       .log_blocks = clamp(drive_blocks / 400, FEWEST_LOG_BLOCKS, UINT32_MAX),
@@ -42,14 +59,29 @@ layout_t layout_of_new_volume(uint32_t drive_blocks) {
   layout.spare_start = layout.journal_start + layout.journal_blocks;
   uint32_t tree_start = layout.spare_start + layout.spare_blocks;
   uint32_t room = drive_blocks - tree_start - layout.log_blocks - ROUNDING_BLOCKS;
-  place_tree(&layout, tree_start, room / WHOLE * DATA_SHARE + room % WHOLE * DATA_SHARE / WHOLE);
+  place_tree(&layout, tree_start, share_of_data(room));
+  layout.log_start[1] =
+      place_levels(&layout, layout.mirror_start, 2, layout.data_start + layout.data_blocks);
+  return layout;
+}
 
-  uint32_t next = layout.data_start + layout.data_blocks;
-  for (uint32_t level = 2; level <= layout.top_level; level++) {
-    layout.mirror_start[level - 1] = next;
-    next += 2 * layout_nodes(&layout, level);
-  }
-  layout.log_start[1] = next;
+layout_t layout_after_growth(const layout_t* before, uint32_t drive_blocks) {
+  enum { ROUNDING_BLOCKS = 83 };
+  layout_t fresh = layout_of_new_volume(drive_blocks);
+  layout_t layout = {
+      .data_start = before->data_start,
+      .log_blocks = fresh.log_blocks,
+      .journal_blocks = fresh.journal_blocks,
+      .spare_start = before->spare_start,
+      .spare_blocks = before->spare_blocks,
+  };
+  size_data(&layout, share_of_data(drive_blocks - layout.data_start - 2 * layout.log_blocks -
+                                   layout.journal_blocks - ROUNDING_BLOCKS));
+  layout.log_start[0] = layout.data_start + layout.data_blocks;
+  layout.journal_start = layout.log_start[0] + layout.log_blocks;
+  uint32_t next = layout.journal_start + layout.journal_blocks;
+  next = place_levels(&layout, layout.level_start, 1, next);
+  layout.log_start[1] = place_levels(&layout, layout.mirror_start, 2, next);
   return layout;
 }
 
@@ -133,6 +165,6 @@ extent_t layout_extent(const layout_t* layout, uint32_t level, uint32_t index) {
 }
 
 bool entry_is_valid(const entry_t* entry) {
-  uint32_t content = entry->flags & ~(uint32_t)(ENTRY_SLOT | ENTRY_MOVED_SLOT);
+  uint32_t content = entry->flags & ~(uint32_t)(ENTRY_SLOT | ENTRY_MOVED_SLOT | ENTRY_KEY);
   return content == ENTRY_STORED || content == ENTRY_ZEROS || content == ENTRY_LOST;
 }

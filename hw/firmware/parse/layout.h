@@ -17,6 +17,8 @@ layout_t layout_of_new_volume(uint32_t drive_blocks);
 layout_t layout_of_format_1(uint32_t drive_blocks);
 // Format 1's data and tree, with all else in the room of its log.
 layout_t layout_after_migration(uint32_t drive_blocks);
+// The same data and spares on a larger drive, with all else after the data.
+layout_t layout_after_growth(const layout_t* before, uint32_t drive_blocks);
 // Whether the card can work with a table of regions, and each lies inside the drive.
 bool layout_is_valid(const layout_t* layout, uint32_t drive_blocks);
 bool layout_lacks_mirrors(const layout_t* layout);

@@ -12,11 +12,13 @@ enum {
   UNLOCK_ACCEPT_ROLLBACK = 1 << 1,
   UNLOCK_NEEDS_ANCHOR = 1 << 2,
   UNLOCK_ASSUME_ATOMIC = 1 << 3,
+  UNLOCK_HAS_EARLIER_KEY = 1 << 4,
+  UNLOCK_READ_ONLY = 1 << 5,
   UNLOCK_HAS_HOST_ANCHOR = 1 << 7,
-  UNLOCK_KNOWN_FLAGS = 0x8F,
+  UNLOCK_KNOWN_FLAGS = 0xBF,
 };
 
-// The data of Format and Recover.
+// The data of Format, Recover and Change Key.
 typedef struct {
   uint32_t key[8];
   uint32_t nonce_seed[4];
@@ -26,7 +28,9 @@ typedef struct {
   uint32_t flags;
   uint32_t rung;
   anchor_t anchor;
-  uint32_t reserved[24];
+  uint32_t earlier_key[8];
+  uint32_t key_label;
+  uint32_t reserved[15];
   anchor_t host_anchor;
 } unlock_t;
 _Static_assert(sizeof(unlock_t) == 256, "the parameters of Format and Recover");

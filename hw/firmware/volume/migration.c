@@ -58,7 +58,7 @@ static bool apply_record(uint32_t number, bool final) {
   return replay_record(&record, &forgot_slots);
 }
 
-static bool replay_old_log(old_superblock_t* old) {
+bool migration_replay_log(old_superblock_t* old) {
   // The horizon that counts is in the last block, so that is found first.
   cursor_t head = log_start(old), cursor = head;
   uint64_t horizon = 0;
@@ -85,7 +85,7 @@ status_t migration_retire_log(old_superblock_t* old) {
   // RULE 8: the outdated copy names the very slots that are about to be written.
   if (superblocks_differ() && !superblocks_store_format_1(old)) return STATUS_SSD_FAILED;
   if (old->flags & SUPERBLOCK_CLEAN) return STATUS_OK;
-  if (!replay_old_log(old) || !checkpoint_tree(&old->root)) {
+  if (!migration_replay_log(old) || !checkpoint_tree(&old->root)) {
     return metadata.damage.kind ? STATUS_DAMAGE : STATUS_SSD_FAILED;
   }
   old->flags |= SUPERBLOCK_CLEAN;

@@ -3,6 +3,8 @@
 
 #include "parse/superblock.h"
 
+// Puts the old log's records into the tree, and moves `old` past them.
+bool migration_replay_log(old_superblock_t* old);
 // Replays the old log, and stores the tree under clean superblocks of format 1. `old` and
 // metadata.superblock then are that checkpoint.
 status_t migration_retire_log(old_superblock_t* old);

@@ -24,7 +24,9 @@ static bool load_key(const unlock_t* unlock) {
   uint32_t nonce[3] = {0};
   // RULE 1: the counter starts at a random value, never at one that the SSD has seen.
   mix_with_entropy(nonce, unlock->nonce_seed, COUNT_OF(nonce));
-  bool started = engine_start(unlock->key, nonce);
+  bool started = unlock->flags & UNLOCK_HAS_EARLIER_KEY
+                     ? engine_start(unlock->earlier_key, nonce) && engine_change_key(unlock->key)
+                     : engine_start(unlock->key, nonce);
   engine_hold(HOLD_WRITES);
   metadata.layout.data_blocks = metadata.replayed_records = 0;
   metadata.damage = (damage_t){0};
@@ -38,6 +40,7 @@ static bool plant_tree(void) {
   metadata.layout = superblock->layout;
   if (DS_LAB && superblock->rung == RUNG_AUTHENTICATION) metadata.layout.top_level = 1;
   engine_set_rung(superblock->rung);
+  engine_set_key_flag(metadata_key_flag());
   engine_set_layout(&metadata.layout);
   REG(spares) = PUT(SPARES__USED, superblock->spares_used) | MASK(SPARES__GO);
   return replay_restart_tree(0);
@@ -88,6 +91,14 @@ static status_t hold_to_anchors(const unlock_t* unlock, const anchor_t* own, log
   return STATUS_OK;
 }
 
+static status_t check_keys(const unlock_t* unlock) {
+  bool given = unlock->flags & UNLOCK_HAS_EARLIER_KEY;
+  if (metadata.superblock.flags & SUPERBLOCK_EARLIER_KEY) {
+    return given ? STATUS_OK : STATUS_NO_SUPERBLOCK;
+  }
+  return !given || engine_drop_earlier_key() ? STATUS_OK : STATUS_INTERNAL_ERROR;
+}
+
 static status_t check_top_node(void) {
   uint32_t top = metadata.layout.top_level;
   bool refuses = metadata_has_tree() && !metadata.accepts_damage && !tree_rescue(top, 0);
@@ -113,13 +124,35 @@ static status_t recover_log(log_places_t* places) {
   return replay(places, 0);
 }
 
+// A table that holds every leaf never has to store one.
+static status_t replay_in_table(log_places_t* places, old_superblock_t* old) {
+  uint32_t lines = table_lines_available();
+  if (lines < layout_nodes(&metadata.layout, 1)) return STATUS_TABLE_TOO_SMALL;
+  if (metadata.superblock.version != 1) return replay(places, lines);
+  if (replay_restart_tree(lines) && migration_replay_log(old)) return STATUS_OK;
+  return metadata.damage.kind ? STATUS_DAMAGE : STATUS_SSD_FAILED;
+}
+
+static status_t begin_reading(log_places_t* places, old_superblock_t* old, opened_t* opened) {
+  const superblock_t* superblock = &metadata.superblock;
+  bool has_log = superblock->version == 1 ? opened->after_crash : places->end != superblock->tail;
+  status_t status = has_log ? replay_in_table(places, old) : STATUS_OK;
+  if (status) return status;
+  engine_freeze();
+  engine_release(0);
+  opened->began = true;
+  return STATUS_OK;
+}
+
 static status_t recover(const unlock_t* unlock, const anchor_t* own, opened_t* opened) {
   const superblock_t* superblock = &metadata.superblock;
   old_superblock_t old;
   // RULE 5: the SSD's cache may have outlived the card's power, and all that is read is relied on.
   if (!ssd_flush()) return STATUS_SSD_FAILED;
   status_t status = superblocks_choose(unlock, &old);
+  if (!status) status = check_keys(unlock);
   if (status) return status;
+  if (superblock->drive_blocks > ssd.drive.blocks) return STATUS_TOO_SMALL;
   if (!plant_tree()) return STATUS_INTERNAL_ERROR;
 
   bool migrates = superblock->version == 1, crashed = !(superblock->flags & SUPERBLOCK_CLEAN);
@@ -131,6 +164,7 @@ static status_t recover(const unlock_t* unlock, const anchor_t* own, opened_t* o
   if (status) return status;
 
   opened->after_crash = crashed;
+  if (metadata.read_only) return begin_reading(&places, &old, opened);
   opened->repaired = superblocks_differ();
   status = migrates ? migration_retire_log(&old) : recover_log(&places);
   if (status) return status;
@@ -150,6 +184,7 @@ static status_t recover(const unlock_t* unlock, const anchor_t* own, opened_t* o
 status_t open_existing(const unlock_t* unlock, const anchor_t* own, opened_t* opened) {
   *opened = (opened_t){0};
   if (!load_key(unlock) || !memory_key_make()) return STATUS_INTERNAL_ERROR;
+  metadata.read_only = unlock->flags & UNLOCK_READ_ONLY;
   metadata.accepts_damage = unlock->flags & UNLOCK_ACCEPT_ROLLBACK;
   status_t status = recover(unlock, own, opened);
   metadata.accepts_damage = false;

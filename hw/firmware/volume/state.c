@@ -33,7 +33,7 @@ anchor_t volume_anchor(void) {
   anchor_t anchor = {.place = superblock->horizon,
                      .flags = superblock->flags & SUPERBLOCK_CLEAN ? ANCHOR_CLEAN : 0};
   copy_words(anchor.unlock_id, superblock->unlock_id, 4);
-  if (volume.opened.began) raise_place(&anchor, REG(log_stated));
+  if (volume.opened.began && !metadata.read_only) raise_place(&anchor, REG(log_stated));
   return anchor;
 }
 
@@ -42,6 +42,7 @@ const anchor_t* volume_kept_anchor(const uint32_t uuid[4]) {
 }
 
 void volume_erase_key(reason_t reason) {
+  if (metadata.read_only) volume.opened.began = metadata.read_only = false;
   // RULE 9: an SSD that drops its link must not be able to cut the log short afterwards.
   if (volume.opened.began) {
     kept.anchor = volume_anchor();

@@ -18,6 +18,7 @@ typedef struct {
   stored_ranges_t* list;
   uint32_t first, next, end;
   deadline_t deadline;
+  bool only_earlier;
 } walk_t;
 
 typedef enum { NODE_STORED, NODE_ONLY_CACHED, NODE_BAD } node_health_t;
@@ -41,10 +42,15 @@ static void pass(walk_t* walk, uint32_t end, uint32_t flags) {
   walk->next = end;
 }
 
+// What pass() is to make of an entry.
+static uint32_t of_interest(const walk_t* walk, uint32_t flags) {
+  return walk->only_earlier && !metadata_is_earlier(flags) ? ENTRY_ZEROS : flags;
+}
+
 // RULE 13: a good copy, or a cached one, hides a bad one. The next checkpoint stores it again.
 static node_health_t examine(uint32_t level, uint32_t index, const entry_t* entry) {
   entry_t plain = *entry;
-  plain.flags = ENTRY_STORED;
+  plain.flags = ENTRY_STORED | (entry->flags & ENTRY_KEY);
   plain.spare = 0;
   uint32_t own = layout_node_block(&metadata.layout, level, index, entry, false);
   uint32_t mirror = layout_node_block(&metadata.layout, level, index, entry, true);
@@ -68,9 +74,10 @@ static void visit_leaf(walk_t* walk, uint32_t end, bool is_open) {
     if (is_open) {
       uint32_t flags = OPEN_LEAF[block % ENTRIES_PER_NODE].flags;
       while (block < end && OPEN_LEAF[block % ENTRIES_PER_NODE].flags == flags) block++;
-      pass(walk, block, flags);
+      pass(walk, block, of_interest(walk, flags));
     } else {
-      pass(walk, block + 1, tree_get(0, block, &entry) ? entry.flags : ENTRY_LOST);
+      bool found = tree_get(0, block, &entry);
+      pass(walk, block + 1, found ? of_interest(walk, entry.flags) : ENTRY_LOST);
     }
   }
 }
@@ -82,9 +89,14 @@ static bool visit(walk_t* walk, uint32_t level, uint32_t index) {
   if (walk->next != walk->first && expired(walk->deadline)) return false;
   uint32_t end = min_u32(layout_extent(&metadata.layout, level, index).end, walk->end);
   entry_t entry;
-  if (!tree_get(level, index, &entry)) entry.flags = ENTRY_LOST;
+  if (!tree_get(level, index, &entry)) {
+    entry.flags = ENTRY_LOST;
+  } else if (walk->only_earlier && (entry.flags & ENTRY_LOST)) {
+    entry.flags = ENTRY_ZEROS;
+  }
   node_health_t health = entry.flags & ENTRY_STORED ? examine(level, index, &entry) : NODE_BAD;
-  if (health == NODE_BAD) {
+  bool reseals = walk->only_earlier && health == NODE_STORED && metadata_is_earlier(entry.flags);
+  if (health == NODE_BAD || (reseals && !tree_touch(level, index))) {
     pass(walk, end, entry.flags & ENTRY_ZEROS);
   } else if (level == 1) {
     visit_leaf(walk, end, health == NODE_STORED && !engine_frozen());
@@ -116,7 +128,7 @@ status_t stored_ranges(uint64_t first, stored_ranges_t* list) {
 
   fill_words(list, 0, WORDS_OF(*list));
   uint32_t held = engine_hold(HOLD_WRITES);
-  walk_t walk = {list, low_half(first), low_half(first), metadata.layout.data_blocks, 0};
+  walk_t walk = {list, low_half(first), low_half(first), metadata.layout.data_blocks, 0, false};
   bool stored = store_nodes(&walk) || engine_frozen();
   walk.deadline = after(WALK_TIME);
   if (!metadata_has_tree()) {
@@ -128,4 +140,35 @@ status_t stored_ranges(uint64_t first, stored_ranges_t* list) {
   list->next = walk.next;
   if (happened(EVENT(HMB_LOST))) return STATUS_INTERRUPTED;
   return stored && ssd_is_up() ? STATUS_OK : STATUS_SSD_FAILED;
+}
+
+// No record stands for a node that was only touched, so it counts once it is stored.
+static bool walk_earlier(walk_t* walk) {
+  entry_t root;
+  if (!store_nodes(walk)) return false;
+  walk->deadline = after(WALK_TIME);
+  visit(walk, metadata.layout.top_level, 0);
+  extent_t leaves = {walk->first / ENTRIES_PER_NODE, (walk->next - 1) / ENTRIES_PER_NODE + 1};
+  return table_sweep(leaves) && tree_write_back(&root) && !engine_frozen() && ssd_is_up();
+}
+
+status_t earlier_ranges(uint32_t first, uint32_t given_up, stored_ranges_t* list) {
+  if (!ssd_is_up()) return STATUS_NO_SSD;
+  volume_settle_cache();
+  if (volume_state() != STATE_UNLOCKED || !(metadata.superblock.flags & SUPERBLOCK_EARLIER_KEY)) {
+    return STATUS_WRONG_STATE;
+  }
+  if (first > metadata.layout.data_blocks || given_up > first) return STATUS_INVALID_FIELD;
+
+  fill_words(list, 0, WORDS_OF(*list));
+  uint32_t held = engine_hold(HOLD_WRITES);
+  walk_t walk = {list, first, first, metadata.layout.data_blocks, 0, true};
+  bool walked = first == walk.end || walk_earlier(&walk);
+  engine_release(held);
+  list->next = walk.next;
+  if (happened(EVENT(HMB_LOST))) return STATUS_INTERRUPTED;
+  if (!walked) return STATUS_SSD_FAILED;
+  uint32_t reached = list->count ? low_half(list->ranges[0].first) : walk.next;
+  if (given_up <= metadata.resealed && reached > metadata.resealed) metadata.resealed = reached;
+  return STATUS_OK;
 }

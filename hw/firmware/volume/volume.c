@@ -34,6 +34,7 @@ static status_t check_unlock(const unlock_t* unlock) {
 status_t volume_format(const unlock_t* unlock) {
   status_t status = check_unlock(unlock);
   if (status) return status;
+  if (unlock->flags & (UNLOCK_HAS_EARLIER_KEY | UNLOCK_READ_ONLY)) return STATUS_INVALID_FIELD;
   status = open_new(unlock, &volume.opened);
   volume_erase_key(status ? REASON_WRITE_FAILED : REASON_COMMAND);
   return status;
@@ -61,11 +62,15 @@ static status_t require_key(void) {
   return engine_running() ? STATUS_OK : STATUS_WRONG_STATE;
 }
 
+status_t volume_require_writable(void) {
+  return metadata.read_only ? STATUS_WRONG_STATE : require_key();
+}
+
 status_t volume_start(bool basic) {
   status_t status = require_key();
   if (status) return status;
   if (volume.attached) return STATUS_WRONG_STATE;
-  volume.wants_hmb = !basic;
+  if (!metadata.read_only) volume.wants_hmb = !basic;
   volume_settle_cache();
   if (!engine_running()) return STATUS_SSD_FAILED;
   if (engine_has_log()) engine_open_memory();
@@ -85,12 +90,12 @@ static status_t checkpoint_through_resets(bool clean) {
 }
 
 status_t volume_checkpoint(void) {
-  status_t status = require_key();
+  status_t status = volume_require_writable();
   return status ? status : checkpoint_through_resets(false);
 }
 
 status_t volume_sync(void) {
-  status_t status = require_key();
+  status_t status = volume_require_writable();
   if (status || !engine_has_log()) return status ? status : volume_checkpoint();
   return log_sync() ? STATUS_OK : STATUS_SSD_FAILED;
 }
@@ -98,13 +103,13 @@ status_t volume_sync(void) {
 status_t volume_lock(void) {
   if (!engine_running()) return require_key();
   engine_refuse(STATUS_NOT_READY);
-  status_t status = checkpoint_through_resets(true);
+  status_t status = metadata.read_only ? STATUS_OK : checkpoint_through_resets(true);
   if (engine_running()) volume_erase_key(status ? REASON_WRITE_FAILED : REASON_COMMAND);
   return status;
 }
 
 bool volume_drain(bool flush) {
-  if (!engine_running()) return true;
+  if (!engine_running() || metadata.read_only) return true;
   uint32_t held = engine_hold(HOLD_WRITES);
   bool drained = log_drain() && (!flush || ssd_flush());
   if (!drained) engine_freeze();
@@ -136,7 +141,7 @@ uint32_t volume_maintain(bool io_expected) {
     if (!volume.self_test_failed) volume.reason = REASON_SSD_LOST;
   }
   if (!engine_running()) return 0;
-  if (engine_frozen() && volume.reason != REASON_WRITE_FAILED) {
+  if (engine_frozen() && !metadata.read_only && volume.reason != REASON_WRITE_FAILED) {
     volume.reason = REASON_WRITE_FAILED;
     volume.news |= NEWS_READ_ONLY;
   }

@@ -6,6 +6,9 @@
 
 void volume_power_on(void);
 
+// Refuses unless the card holds a key, and was not told to write nothing.
+status_t volume_require_writable(void);
+
 status_t volume_format(const unlock_t* unlock);
 status_t volume_recover(const unlock_t* unlock);
 status_t volume_start(bool basic);

@@ -53,6 +53,8 @@ module ds_engine_registers
           reads: '{
               paused: regs_i.engine.pause_reads.value,
               refusal: regs_i.refuse.reads.value,
+              from_journal: regs_i.engine.read_journal.value,
+              journal_start: regs_i.journal_start.value.value,
               data_start: regs_i.data_start.value.value
           },
           writes: '{
@@ -65,6 +67,7 @@ module ds_engine_registers
               use_dram: regs_i.engine.use_dram.value,
               refusal: regs_i.refuse.writes.value,
               data_start: regs_i.data_start.value.value,
+              key_bit: regs_i.engine.key_bit.value,
               may_tear: regs_i.engine.may_tear.value && !lab.no_log,
               journal_start: regs_i.journal_start.value.value,
               journal_blocks: lab.no_log ? '0 : regs_i.journal_blocks.value.value
@@ -76,6 +79,7 @@ module ds_engine_registers
               hold_tree: regs_i.engine.hold_tree.value,
               tree_off: regs_i.engine.tree_off.value,
               hmb_lost: regs_i.events.hmb_lost.value,
+              key_bit: regs_i.engine.key_bit.value,
               lab: lab,
               tree: tree,
               lines: '{
@@ -130,7 +134,11 @@ module ds_engine_registers
           crypto: '{
               running: regs_i.engine.run.value,
               load: regs_i.keys.load.value,
+              change: regs_i.keys.change.value,
+              drop_earlier: regs_i.keys.drop_earlier.value,
+              key_bit: regs_i.engine.key_bit.value,
               load_memory: regs_i.keys.load_memory.value,
+              memory_open: regs_i.engine.memory_open.value,
               hmb_lost: regs_i.events.hmb_lost.value,
               lab: lab
           },

@@ -37,6 +37,7 @@ module ds_crypto
 );
   key_req_t key_req[Ciphers];
   key_rsp_t key_rsp[Ciphers];
+  key_state_t key_state;
   seal_req_t seal_req[Clients];
   seal_rsp_t seal_rsp[Clients];
   open_req_t open_req[Clients];
@@ -76,6 +77,7 @@ module ds_crypto
       .key_store_i,
       .key_req_o(key_req),
       .key_rsp_i(key_rsp),
+      .state_o(key_state),
       .derive_o(derive),
       .derive_ready_i(derive_ready),
       .derived_i(derived),
@@ -95,6 +97,7 @@ module ds_crypto
       .derive_ready_o(derive_ready),
       .derived_o(derived),
       .keys_i(status_o),
+      .key_bit_i(key_state.key_bit),
       .take_nonce_o(take_nonce),
       .req_i(seal_req),
       .rsp_o(seal_rsp),
@@ -116,6 +119,7 @@ module ds_crypto
       .lab_i(control_i.lab),
       .hmb_lost_i(control_i.hmb_lost),
       .activity_o(opening),
+      .keys_i(key_state),
       .key_req_i(key_req[OpenCipher]),
       .key_rsp_o(key_rsp[OpenCipher]),
       .req_i(open_req),

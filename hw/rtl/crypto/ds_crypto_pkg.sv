@@ -25,6 +25,11 @@ package ds_crypto_pkg;
     return kind >= KindLog;
   endfunction
 
+  // Whether a data block or node lies on the SSD under the key before the one in use.
+  function automatic logic is_earlier(entry_t entry, logic key_bit);
+    return entry.stored && entry.key != key_bit;
+  endfunction
+
   function automatic logic is_entry(entry_t entry);
     return {entry.lost, entry.zeros, entry.stored} inside {3'b001, 3'b010, 3'b100};
   endfunction
@@ -214,7 +219,11 @@ package ds_crypto_pkg;
   typedef struct packed {
     logic running;
     logic load;
+    logic change;  // The key in use becomes the earlier one.
+    logic drop_earlier;
+    logic key_bit;  // Of the entries that are sealed now.
     logic load_memory;
+    logic memory_open;
     logic hmb_lost;
     lab_t lab;
   } crypto_control_t;

@@ -30,6 +30,13 @@ package ds_gcm_pkg;
     logic mac_ready;
   } key_rsp_t;
 
+  // Which keys the open path may use.
+  typedef struct packed {
+    logic key_bit;
+    logic has_earlier;
+    logic shared_with_memory;  // Secure memory's cipher has the key in use.
+  } key_state_t;
+
   function automatic associated_data_t associated_data(kind_t kind, position_t position);
     return '{kind: kind, position: 64'(position), default: '0};
   endfunction

@@ -1,6 +1,7 @@
 // Job: take the key from firmware, give it to the ciphers and its hash key to the MACs, and keep
 // the nonce counter.
-// RULE 1: key and counter are loaded together, once, and only reset takes them away.
+// RULE 1: key and counter are loaded together, once, and only reset takes them away. The counter
+// runs on through a change of key, for which the engine must be quiet.
 // Latency: ready about 3,000 cycles after `load`, most of it the MACs' tables.
 module ds_keys
   import ds_common_pkg::*;
@@ -13,6 +14,7 @@ module ds_keys
     input  key_store_t      key_store_i,
     output key_req_t        key_req_o[Ciphers],
     input  key_rsp_t        key_rsp_i[Ciphers],
+    output key_state_t      state_o,
     output logic            derive_o,  // Asks the sealer's cipher for E(0).
     input  logic            derive_ready_i,
     input  data_t           derived_i,
@@ -35,8 +37,16 @@ module ds_keys
   ghash_t hash_key;
   nonce_t seed_q;
   logic [Ciphers-1:0] key_valid_q, key_ready, hash_key_valid_q, hash_key_ready, mac_ready;
-  logic loaded_q;
+  logic [Ciphers-1:0] takers;
+  logic loaded_q, has_earlier_q, shared_q;
 
+  // Open secure memory keeps its keys: every page in it is hashed under them.
+  assign takers  = ~(Ciphers'(control_i.memory_open) << MemoryCipher);
+  assign state_o = '{
+          key_bit: control_i.key_bit,
+          has_earlier: has_earlier_q,
+          shared_with_memory: shared_q
+      };
   assign ready_o = state_q == Ready;
   assign busy_o  = !(state_q inside {Empty, Ready}) || mac_ready != '1;
 
@@ -74,7 +84,7 @@ module ds_keys
         if (derive_ready_i) derive_o <= 1'b0;
         if (derived_i.valid) begin
           hash_key       <= derived_i.data;
-          hash_key_valid_q <= '1;
+          hash_key_valid_q <= takers;
           state_q          <= Hashing;
         end
       end
@@ -89,6 +99,17 @@ module ds_keys
       default: begin
         if (take_nonce_i) nonce_o <= nonce_o + 1'b1;
         loaded_q <= control_i.load;
+        if (control_i.change) begin
+          key_valid_q   <= takers;
+          has_earlier_q <= 1'b1;
+          shared_q      <= !control_i.memory_open;
+          state_q       <= Keying;
+        end else if (control_i.drop_earlier) begin
+          // A MAC keeps two hash keys, so the same one again pushes the earlier one out.
+          has_earlier_q <= 1'b0;
+          derive_o      <= 1'b1;
+          state_q       <= Deriving;
+        end
       end
     endcase
     if (!rst_ni) begin
@@ -98,6 +119,8 @@ module ds_keys
       hash_key_valid_q <= '0;
       hash_key       <= '0;
       nonce_o          <= '0;
+      has_earlier_q    <= 1'b0;
+      shared_q         <= 1'b1;
     end
   end
 endmodule

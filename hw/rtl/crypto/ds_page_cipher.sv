@@ -109,7 +109,7 @@ module ds_page_cipher
     beat_out_q.valid <= 1'b0;
     if (request_ready) request_valid_q <= 1'b0;
     if (mac_ready) term_valid_q <= 1'b0;
-    if (key_req_i.key_valid) storage_key <= key_req_i.key;
+    if (key_req_i.key_valid) {storage_key, loaded_q} <= {key_req_i.key, 2'b00};
     if (take_memory_key_i) memory_key <= key_req_i.key;
 
     unique case (state_q)

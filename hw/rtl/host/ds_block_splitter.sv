@@ -64,6 +64,7 @@ module ds_block_splitter
         block_o <= '{
             valid: !next.listed,
             row: next.row,
+            reseal: next.reseal,
             move: next.move,
             left: next.blocks,
             pages: next.pages,

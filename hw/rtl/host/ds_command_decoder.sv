@@ -90,7 +90,7 @@ module ds_command_decoder
             command_o.block <= beat_i.data[95:64];
             far_block_q     <= beat_i.data[127:96] != '0;
             carries_q       <= command_o.queue != '0 &&
-                (is_move_q || opcode inside {NvmeRead, NvmeWrite});
+                (is_move_q || opcode inside {NvmeRead, NvmeWrite, VendorReseal});
           end
           default: begin
             count_q       <= beat_i.data[15:0];
@@ -111,7 +111,8 @@ module ds_command_decoder
         transfer_o <= '{
             valid: 1'b0,
             row: command_o.row,
-            write: opcode inside {NvmeWrite, VendorStore},
+            write: opcode inside {NvmeWrite, VendorStore, VendorReseal},
+            reseal: opcode == VendorReseal,
             move: !is_move_q ? NoMove : hyb_q ? HybMove : BasicMove,
             listed: more_pages > 6'd1 && !is_move_q,
             list_index: prp2_q[11:3],

@@ -16,6 +16,7 @@ package ds_host_pkg;
   localparam logic [7:0] NvmeWrite = 8'h01;
   localparam logic [7:0] NvmeRead = 8'h02;
   localparam logic [7:0] VendorLoad = 8'h80;
+  localparam logic [7:0] VendorReseal = 8'h81;
   localparam logic [7:0] VendorStore = 8'h84;
 
   typedef logic [14:0] nvme_status_t;
@@ -84,6 +85,7 @@ package ds_host_pkg;
     logic       valid;
     row_t       row;
     logic       write;
+    logic       reseal;  // Writes only the blocks that lie under the earlier key.
     move_e      move;
     logic       listed;  // Pages after the first come from a PRP list, at pages.second.
     logic [8:0] list_index;
@@ -104,6 +106,7 @@ package ds_host_pkg;
   typedef struct packed {
     logic       valid;
     row_t       row;
+    logic       reseal;
     move_e      move;
     logic [5:0] left;  // This block and the rest of its command.
     pages_t     pages;

@@ -75,7 +75,7 @@ module ds_region_table
         update_q      <= chosen;
         before_q      <= progress[chosen.row];
         needs_flush_q <= commands[chosen.row].fua &&
-            commands[chosen.row].opcode inside {NvmeWrite, VendorStore};
+            commands[chosen.row].opcode inside {NvmeWrite, VendorStore, VendorReseal};
       end
     end
 

@@ -219,6 +219,7 @@ package ds_meta_pkg;
     logic          hold_tree;
     logic          tree_off;
     logic          hmb_lost;
+    logic          key_bit;
     lab_t          lab;
     tree_layout_t  tree;
     table_layout_t lines;

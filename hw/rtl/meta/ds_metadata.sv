@@ -80,6 +80,7 @@ module ds_metadata
   ds_replayer u_replayer (
       .clk_i,
       .rst_ni,
+      .key_bit_i(control_i.key_bit),
       .step_i(checkpoint_req_i),
       .status_o(checkpoint_rsp_o.replay),
       .page_read_o(scratch_read_o),

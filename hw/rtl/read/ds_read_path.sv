@@ -1,6 +1,7 @@
 // Job: give each block of a host read a slot, and set off its two halves: the entry and the data.
 // A block that is still in the write ring is copied from there. A probe takes the same way
-// to a block's entry, with no slot and no data.
+// to a block's entry, with no slot and no data. While blocks may lie in the journal, each read
+// begins with one.
 // Latency: about ten cycles a block.
 // Backpressure: when slots run out it waits for several, so that SSD commands stay large. While
 // they are plenty, a command has four blocks at most, since none is released before it ends.
@@ -63,6 +64,8 @@ module ds_read_path
   logic [1:0] open_reads;
   logic epochs[ReadSlots], ended_q, ended_epoch_q;
   logic slot_available, in_run_q, enough, paused, welcome, probing, taking, refusing, delivered;
+  logic [15:0] journal_slot_q;  // From 1; 0 for a block in its own place.
+  logic locating, located_q;
   logic probing_q, probe_open_q, ends_piece_q, drained_q, moving;
 
   assign block = io_req_i.block;
@@ -75,10 +78,11 @@ module ds_read_path
   assign welcome = state_q == Idle && control_i.refusal == StatusOk && !paused;
   assign enough = slot_available &&
       (in_run_q || free_slots >= 9'(Batch) || free_slots >= 9'(block.left));
-  assign probing = welcome && probe_req_i.valid;
-  assign taking = welcome && block.valid && enough && !probe_req_i.valid;
+  assign locating = control_i.from_journal && !located_q;
+  assign probing = welcome && (probe_req_i.valid || (locating && block.valid && !probe_open_q));
+  assign taking = welcome && block.valid && enough && !probe_req_i.valid && !locating;
   assign refusing = state_q == Idle && block.valid && control_i.refusal != StatusOk &&
-      !update_q.valid && !opened.valid;
+      !update_q.valid && !opened.valid && !(locating && probe_open_q);
   assign delivered = opened.valid && !update_q.valid;
   assign moving = state_q != Idle || update_q.valid;
 
@@ -157,12 +161,17 @@ module ds_read_path
     if (ssd_rsp_i.ready) ssd_req_o.valid <= 1'b0;
     if (open_rsp_i.copied) copy_q.valid <= 1'b0;
     if (probe_rsp_o.answered) probe_open_q <= 1'b0;
+    if (probe_rsp_o.answered && locating) begin
+      located_q      <= 1'b1;
+      journal_slot_q <= found.entry.spare;
+    end
+    if (io_rsp_o.block_ready) {located_q, journal_slot_q} <= '0;
     drained_q <= open_reads == '0 && !moving && !probe_open_q;
 
     unique case (state_q)
       Idle:
       if (probing) begin
-        plan_q.position <= position_t'(probe_req_i.block);
+        plan_q.position <= {8'd0, probe_req_i.valid ? probe_req_i.block : block.block};
         probing_q       <= 1'b1;
         probe_open_q    <= 1'b1;
         state_q         <= Finding;
@@ -200,9 +209,10 @@ module ds_read_path
             valid: !ring_rsp_i.found && !probing_q,
             op: SsdRead,
             fua: 1'b0,
-            last: !in_run_q || ends_piece_q,
+            last: !in_run_q || ends_piece_q || control_i.from_journal,
             slot: plan_q.slot,
-            block: control_i.data_start + block.block
+            block: journal_slot_q == '0 ? control_i.data_start + block.block :
+                control_i.journal_start + block_t'(journal_slot_q) - 1'b1
         };
         copy_q <= '{
             valid: ring_rsp_i.found && !probing_q,
@@ -237,6 +247,8 @@ module ds_read_path
       open_q             <= '{default: '0};
       ended_q            <= 1'b0;
       in_run_q           <= 1'b0;
+      located_q          <= 1'b0;
+      journal_slot_q     <= '0;
       probe_open_q       <= 1'b0;
       plan_q.valid       <= 1'b0;
       lookup_req_o.valid <= 1'b0;

@@ -21,6 +21,8 @@ package ds_read_pkg;
   typedef struct packed {
     logic         paused;
     nvme_status_t refusal;
+    logic         from_journal;  // A read-only volume has left some blocks there.
+    block_t       journal_start;
     block_t       data_start;
   } read_control_t;
 endpackage

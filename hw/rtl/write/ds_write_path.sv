@@ -46,13 +46,16 @@ module ds_write_path
     output ssd_req_t          ssd_req_o,
     input  ssd_rsp_t          ssd_rsp_i
 );
-  admission_t admission;
+  admission_t staged, admission;
+  probe_req_t store_probe, reseal_probe;
   activity_t staging, writing;
   events_t flushes;
   ssd_req_t stage_req[StageStreams];
   ssd_rsp_t stage_rsp[StageStreams];
-  logic checking;
+  logic checking, all_sealed;
 
+  // Both are about the one block at the head of the queue.
+  assign probe_req_o = reseal_probe.valid ? reseal_probe : store_probe;
   assign flushes = events_t'(synced_o.valid && sync_req_i.update_ready) << Flushes;
   assign activity_o = staging | writing |
       activity_t'{events: flushes, moving: checking, busy: checking};
@@ -63,11 +66,22 @@ module ds_write_path
       .refusal_i(control_i.refusal),
       .activity_o(staging),
       .block_i(io_req_i.block),
-      .admission_o(admission),
+      .admission_o(staged),
       .block_ready_i(io_rsp_o.block_ready),
       .store_req_o,
       .store_rsp_i,
-      .probe_req_o,
+      .probe_req_o(store_probe),
+      .probe_rsp_i
+  );
+  ds_reseal_filter u_reseals (
+      .clk_i,
+      .rst_ni,
+      .control_i,
+      .all_sealed_i(all_sealed),
+      .admission_i(staged),
+      .admission_o(admission),
+      .block_ready_i(io_rsp_o.block_ready),
+      .probe_req_o(reseal_probe),
       .probe_rsp_i
   );
   ds_write_ring u_ring (
@@ -77,6 +91,7 @@ module ds_write_path
       .awaited_i(flush_rsp_i.awaits_blocks),
       .activity_o(writing),
       .empty_o,
+      .all_sealed_o(all_sealed),
       .admission_i(admission),
       .update_ready_i(io_req_i.update_ready),
       .io_rsp_o,

@@ -44,6 +44,7 @@ package ds_write_pkg;
     logic         use_dram;
     nvme_status_t refusal;
     block_t       data_start;
+    logic         key_bit;
     logic         may_tear;
     block_t       journal_start;
     logic [13:0]  journal_blocks;  // A power of two, or 0 for no journal.

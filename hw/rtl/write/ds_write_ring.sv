@@ -17,6 +17,7 @@ module ds_write_ring
     input  logic           awaited_i,  // A Flush waits for the blocks.
     output activity_t      activity_o,
     output logic           empty_o,
+    output logic           all_sealed_o,
     input  admission_t     admission_i,
     input  logic           update_ready_i,
     output io_rsp_t        io_rsp_o,
@@ -47,6 +48,7 @@ module ds_write_ring
   assign fenced = control_i.fenced && !outside_fence_q;
   assign held = control_i.paused || append_rsp_i.paused;
   assign empty_o = admitted == retired;
+  assign all_sealed_o = admitted == sealed;
   assign append_req_o.batch = limit_q >> 2;
   assign retire_req_o.hold = finding_for_read ||
       (ring_req_i.pinned && ring_req_i.pinned_slot == slot_id_t'(retired));

@@ -10,7 +10,7 @@ KeyWatch::KeyWatch(Link& host_link, const Function& endpoint) : endpoint_(endpoi
 }
 
 void KeyWatch::see_from_host(const Packet& packet) {
-  constexpr u8 kFormat = 0xC1, kRecover = 0xC5;
+  constexpr u8 kFormat = 0xC1, kRecover = 0xC5, kChangeKey = 0xD5;
   if (packet.kind == Packet::kMemoryWrite) {
     const auto where = endpoint_.decode(packet.address);
     if (!where || where->bar != 0 || where->offset + packet.length > registers_.size()) return;
@@ -23,7 +23,7 @@ void KeyWatch::see_from_host(const Packet& packet) {
     if (packet.address - load<u64>(registers_, nvme::kAsq) >= ring_size) return;
     for (u64 at = 0; at + sizeof(nvme::Command) <= packet.length; at += sizeof(nvme::Command)) {
       const auto command = load<nvme::Command>(packet.data, at);
-      if (command.opcode == kFormat || command.opcode == kRecover)
+      if (command.opcode == kFormat || command.opcode == kRecover || command.opcode == kChangeKey)
         open_commands_.insert(command.id);
     }
   }

@@ -46,6 +46,8 @@ CardStatus CardControl::status_now() {
           .table_is_lent = load<u32>(page, 220) != 0,
           .damage_kind = load<u32>(page, 224),
           .damage_position = load<u64>(page, 232),
+          .resealed = load<u32>(page, 244),
+          .drive_blocks = load<u64>(page, 248),
           .first_unwritable = load<std::array<u32, 16>>(page, 256),
           .page = page};
 }
@@ -68,7 +70,10 @@ u16 CardControl::send(u8 opcode, const VolumeParameters& volume) {
   store<u32>(page, 88,
              (volume.anchor ? 1 : 0) | (volume.accept_rollback ? 2 : 0) |
                  (volume.needs_anchor ? 4 : 0) | (volume.assume_atomic_writes ? 8 : 0) |
+                 (volume.earlier_key ? 16 : 0) | (volume.read_only ? 32 : 0) |
                  (volume.host_anchor ? 128 : 0));
+  if (volume.earlier_key) store(page, 128, *volume.earlier_key);
+  if (opcode == vendor::kChangeKey) store<u32>(page, 160, load<u32>(volume.key) | 1);
   store(page, 92, volume.rung);
   for (const auto& [at, anchor] : {std::pair{96, volume.anchor}, {224, volume.host_anchor}}) {
     if (!anchor) continue;

@@ -18,8 +18,13 @@ enum Opcode : u8 {
   kReadHeader = 0xCA,
   kStoredRanges = 0xCE,
   kSync = 0xD4,
+  kChangeKey = 0xD5,
+  kEarlierRanges = 0xD6,
   kLargeSectors = 0xD8,
+  kDropKey = 0xDC,
+  kGrow = 0xE4,
   kLoad = 0x80,
+  kReseal = 0x81,
   kStore = 0x84,
 };
 enum Status : u16 {
@@ -38,6 +43,7 @@ enum Status : u16 {
   kWrongRung = 0x70B,
   kOutOfReach = 0x70C,
   kDamaged = 0x70D,
+  kTableTooSmall = 0x70E,
 };
 }  // namespace vendor
 
@@ -60,6 +66,8 @@ struct VolumeParameters {
   bool accept_rollback = false;
   bool needs_anchor = false;
   bool assume_atomic_writes = false;
+  bool read_only = false;
+  std::optional<Key> earlier_key;
   std::optional<Anchor> host_anchor;  // the one that a host keeps by default
 };
 
@@ -67,7 +75,7 @@ enum class CardState : u8 { kNoSsd, kUnformatted, kLocked, kRecovered, kUnlocked
 enum class Mode : u8 { kPro, kBasic };
 
 struct CardStatus {
-  enum Flag : u16 {
+  enum Flag : u32 {
     kPro = 1,
     kAfterCrash = 2,
     kRepairedSuperblock = 4,
@@ -84,6 +92,8 @@ struct CardStatus {
     kMigrated = 1 << 13,
     kLacksMirrors = 1 << 14,
     kOffersLargeSectors = 1 << 15,
+    kEarlierKey = 1 << 16,
+    kWritesNothing = 1 << 17,
   };
 
   CardState state;
@@ -105,6 +115,8 @@ struct CardStatus {
   bool table_is_lent;
   u32 damage_kind;  // kLogKind, or a node's level
   u64 damage_position;
+  u32 resealed;
+  u64 drive_blocks;
   std::array<u32, 16> first_unwritable;
   Bytes page;
 
@@ -138,6 +150,9 @@ class CardControl {
   u16 lock() { return driver_.admin({.opcode = vendor::kLock}, {}, timeout).status; }
   // Of the whole volume. Throws a Failure if the card refuses.
   std::vector<StoredRange> stored_ranges();
+  u16 change_key(const VolumeParameters& volume) { return send(vendor::kChangeKey, volume); }
+  u16 drop_key() { return driver_.admin({.opcode = vendor::kDropKey}, {}, timeout).status; }
+  u16 grow() { return driver_.admin({.opcode = vendor::kGrow}, {}, timeout).status; }
   // Copy 2 lies at the end of `drive_blocks`, or of the SSD if that is 0.
   u16 write_header(u32 copy, u32 block, Bytes data, u32 drive_blocks = 0);
   Response read_header(u32 copy, u32 block, u32 drive_blocks = 0);

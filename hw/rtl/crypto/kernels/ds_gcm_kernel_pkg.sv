@@ -17,7 +17,8 @@ package ds_gcm_kernel_pkg;
   } aes_response_t;
 
   typedef struct packed {
-    logic [4:0]   pad;
+    logic [3:0]   pad;
+    logic         earlier;   // Use the hash key before the newest.
     logic         last;      // Emit the slot's sum.
     logic         first;     // Start the slot's sum afresh.
     logic [7:0]   slot;

@@ -39,13 +39,14 @@ module mac (
 
   phase_e phase_q;
   logic [8:0] exponent_q;
+  logic table_q;  // The half of powers_mem with the newest key's powers.
   logic [Stages-1:0] active_q;  // Bit n: stage n's output is new.
   logic [Stages-1:0] is_term_q;  // ... and is a term, not a power.
   route_t [Stages-1:0] route_q;
   logic [127:0] data_q, power_q, product;
   place_t written_q, sent_q;
 
-  logic [127:0] powers_mem[512];
+  logic [127:0] powers_mem[1024];
   (* ram_style = "distributed" *) logic [127:0] sums_mem[256];
   (* ram_style = "distributed" *) mac_sum_t queue_mem[QueueDepth];
 
@@ -66,10 +67,11 @@ module mac (
   always_ff @(posedge ap_clk) begin
     if (accept || phase_q != Run) begin
       data_q  <= phase_q == Run ? term_TDATA.data : hash_key_q;
-      power_q <= powers_mem[phase_q == Run ? term_TDATA.exponent : exponent_q];
+      power_q <= powers_mem[phase_q == Run ? {table_q ^ term_TDATA.earlier, term_TDATA.exponent} :
+          {table_q, exponent_q}];
     end
     if (wiping || power_ready) begin
-      powers_mem[exponent_q+9'd1] <= !wiping ? product : exponent_q == '1 ? One : '0;
+      powers_mem[{table_q, exponent_q+9'd1}] <= !wiping ? product : exponent_q == '1 ? One : '0;
     end
   end
 
@@ -97,6 +99,7 @@ module mac (
     if (!ap_rst_n) begin
       phase_q <= Wipe;
       exponent_q <= '0;
+      table_q <= 1'b0;
       active_q <= '0;
       is_term_q <= '0;
       route_q <= '0;
@@ -120,15 +123,18 @@ module mac (
       unique case (phase_q)
         Wipe: begin
           // The multiplier runs on zeros, and the last route walks the sums and the queue.
-          active_q <= exponent_q == '1 ? '0 : 4'b0111;
+          active_q <= {table_q, exponent_q} == '1 ? '0 : 4'b0111;
           route_q[Stages-1] <= '{last: 1'b1, first: 1'b1, slot: exponent_q[7:0]};
           written_q <= written_q + 1'b1;
-          exponent_q <= exponent_q + 9'd1;
-          if (exponent_q == '1) phase_q <= Run;
+          {table_q, exponent_q} <= {table_q, exponent_q} + 10'd1;
+          if ({table_q, exponent_q} == '1) phase_q <= Run;
         end
         Run: begin
           exponent_q <= '0;
-          if (load_key) phase_q <= Multiply;
+          if (load_key) begin
+            table_q <= !table_q;
+            phase_q <= Multiply;
+          end
         end
         Multiply: phase_q <= AwaitPower;
         AwaitPower: begin

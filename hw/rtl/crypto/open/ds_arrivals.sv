@@ -20,6 +20,7 @@ module ds_arrivals
     input  arrival_t   copy_i,
     output logic       copy_ready_o,
     input  ssd_done_t  ssd_done_i,
+    input  logic [ReadPages-1:0] earlier_i,  // Slots that are hashed again, under the earlier key.
     output ram_write_t buffer_o,
     output logic       rehash_o,
     output read_page_t rehash_page_o,
@@ -103,6 +104,7 @@ module ds_arrivals
     if (moving && current_q.valid) begin
       automatic read_page_t page = current_q.page;
       term_o.pad   <= '0;
+      term_o.earlier <= earlier_i[page];
       term_o.slot  <= page;
       term_o.first <= 1'b0;
       term_o.last  <= 1'b0;
@@ -132,7 +134,7 @@ module ds_arrivals
         end
         Ending: begin
           automatic logic whole = failed_q || progress.expected == 9'(BlockBeats);
-          updated = '{unreadable: failed_q, closed: 1'b1, expected: '0};
+          updated = '{unreadable: failed_q || progress.unreadable, closed: 1'b1, expected: '0};
           rehash_o           <= !whole;
           rehash_page_o      <= page;
           term_valid_o       <= whole;

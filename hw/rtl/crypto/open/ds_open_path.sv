@@ -18,6 +18,7 @@ module ds_open_path
     input  lab_t             lab_i,
     input  logic             hmb_lost_i,
     output activity_t        activity_o,
+    input  key_state_t       keys_i,
     input  key_req_t         key_req_i,
     output key_rsp_t         key_rsp_o,
     input  open_req_t        req_i[Clients],
@@ -52,7 +53,8 @@ module ds_open_path
   client_e copied_client;
   read_page_t rehash_page;
   events_t events;
-  logic unreadable;
+  logic [ReadPages-1:0] earlier;
+  logic unreadable, other_key;
   logic [Clients-1:0] plans, entries, opened_ready;
   logic rehash, forwarded, copied_ready, term_valid, sum_valid, sum_ready, slot_ready, slot_taken;
   logic opening_done, beat_ready, arriving, opening, decrypts;
@@ -84,6 +86,7 @@ module ds_open_path
     end
   end
 
+  assign key_rsp_o.key_ready = 1'b1;
   assign fill_client_o = opening_plan.slot.client;
   assign load_o.as_is = opening_plan.to == ToMemoryAsIs;
   assign load_o.page = window_page_t'(opening_plan.pages.first);
@@ -91,7 +94,7 @@ module ds_open_path
   assign load_o.beat = '{valid: load_o.valid && beat.valid, data: beat.data};
   assign activity_o = '{
           events: events,
-          moving: arriving || opening || sum_valid || host_data_o.valid || opened.valid,
+          moving: arriving || opening || other_key || sum_valid || host_data_o.valid || opened.valid,
           busy: 1'b0
       };
 
@@ -104,6 +107,7 @@ module ds_open_path
       .copy_i(copied),
       .copy_ready_o(copied_ready),
       .ssd_done_i(fetch_rsp_i.done),
+      .earlier_i(earlier),
       .buffer_o(buffer_req_o.arrived),
       .rehash_o(rehash),
       .rehash_page_o(rehash_page),
@@ -118,8 +122,8 @@ module ds_open_path
   ds_copier u_copier (
       .clk_i,
       .rst_ni,
-      .rehash_i(rehash),
-      .rehash_page_i(rehash_page),
+      .rehash_i(rehash || other_key),
+      .rehash_page_i(rehash ? rehash_page : read_page(ready_plan.slot)),
       .forward_i(copy),
       .forwarded_o(forwarded),
       .forwarded_client_o(copied_client),
@@ -146,6 +150,7 @@ module ds_open_path
   ds_read_slots u_slots (
       .clk_i,
       .rst_ni,
+      .keys_i,
       .plan_i(plan_q),
       .entry_i(entry),
       .sum_valid_i(sum_valid),
@@ -153,6 +158,9 @@ module ds_open_path
       .sum_ready_o(sum_ready),
       .fetch_o(fetch_req_o),
       .fetch_ready_i(fetch_rsp_i.ready),
+      .rehash_o(other_key),
+      .rehash_ready_i(!rehash),
+      .earlier_o(earlier),
       .ready_valid_o(slot_ready),
       .ready_plan_o(ready_plan),
       .ready_outcome_o(ready_outcome),
@@ -164,9 +172,9 @@ module ds_open_path
       .clk_i,
       .rst_ni,
       .lab_i,
+      .keys_i,
       .key_valid_i(key_req_i.key_valid),
       .key_i(key_req_i.key),
-      .key_ready_o(key_rsp_o.key_ready),
       .slot_valid_i(slot_ready),
       .plan_i(ready_plan),
       .outcome_i(ready_outcome),

@@ -13,9 +13,9 @@ module ds_opener
     input  logic       clk_i,
     input  logic       rst_ni,
     input  lab_t       lab_i,
+    input  key_state_t keys_i,
     input  logic       key_valid_i,
     input  key_t       key_i,
-    output logic       key_ready_o,
     input  logic       slot_valid_i,
     input  read_plan_t plan_i,
     input  outcome_e   outcome_i,
@@ -56,7 +56,9 @@ module ds_opener
   aes_response_t response;
   data_t stored;
   ghash_t sum_q;
+  key_t key;
   logic [7:0] beat_q;
+  logic key_valid, key_ready, keyed, earlier_q, earlier;
   logic request_valid_q, request_ready, response_valid, can_request, room;
   logic unreadable_q, unchecked_q, bypass_q, short_block, fetching;
 
@@ -66,14 +68,28 @@ module ds_opener
   assign beat_o       = '{valid: response_valid, data: response.data};
   assign fetching     = opening_q.plan.valid && opening_q.outcome == Good && entry_q.stored;
   assign decrypts_o   = fetching && !bypass_q;
+  assign earlier      = !is_short(plan_i.kind) && is_earlier(entry_i, keys_i.key_bit);
   assign moving_o     = state_q != Idle || slot_valid_i || plan_o.valid;
 
+  ds_opener_keys u_keys (
+      .clk_i,
+      .rst_ni,
+      .new_key_valid_i(key_valid_i),
+      .new_key_i(key_i),
+      .has_earlier_i(keys_i.has_earlier),
+      .wants_earlier_i(earlier_q),
+      .cipher_empty_i(state_q inside {Idle, Judging} && !request_valid_q && !plan_o.valid),
+      .key_valid_o(key_valid),
+      .key_o(key),
+      .key_ready_i(key_ready),
+      .in_cipher_o(keyed)
+  );
   aes_ctr u_cipher (
       .ap_clk(clk_i),
       .ap_rst_n(rst_ni),
-      .key_TDATA(key_i),
-      .key_TVALID(key_valid_i),
-      .key_TREADY(key_ready_o),
+      .key_TDATA(key),
+      .key_TVALID(key_valid),
+      .key_TREADY(key_ready),
       .request_TDATA(request_q),
       .request_TVALID(request_valid_q),
       .request_TREADY(request_ready),
@@ -114,8 +130,11 @@ module ds_opener
       if (slot_taken_o) begin
         automatic logic is_data = plan_i.kind == KindData;
         automatic logic plain_node = lab_i.no_tree && !is_data && !is_short(plan_i.kind);
+        automatic logic as_is = plan_i.to == ToMemoryAsIs && keys_i.shared_with_memory && !earlier;
         opening_q            <= '{plan: plan_i, outcome: outcome_i};
         opening_q.plan.valid <= 1'b0;
+        if (plan_i.to == ToMemoryAsIs && !as_is) opening_q.plan.to <= ToMemory;
+        earlier_q            <= earlier;
         entry_q              <= is_short(plan_i.kind) ? trailer_i : entry_i;
         if (lab_i.no_tags && is_data) begin
           entry_q <= '{stored: 1'b1, nonce: 96'(plan_i.position), default: '0};
@@ -124,17 +143,19 @@ module ds_opener
         sum_q        <= sum_i;
         unreadable_q <= unreadable_i;
         unchecked_q  <= plain_node || (lab_i.no_tags && is_data);
-        bypass_q     <= plain_node || (lab_i.no_cipher && is_data) || plan_i.to == ToMemoryAsIs;
+        bypass_q     <= plain_node || (lab_i.no_cipher && is_data) || as_is;
         beat_q       <= '0;
         state_q      <= Judging;
       end
-      Judging: begin
+      Judging:
+      if (keyed) begin
         opening_q.plan.valid <= 1'b1;
         if (opening_q.outcome == Good) begin
           // No tag covers a trailer's flags, so they must not be believed.
           automatic entry_t bare = '{tag: entry_q.tag, stored: 1'b1, nonce: entry_q.nonce, default: '0};
           if (short_block ? entry_q != bare : !is_entry(entry_q)) opening_q.outcome <= Forged;
           if (entry_q.lost && opening_q.plan.kind == KindData) opening_q.outcome <= Forged;
+          if (earlier_q && !keys_i.has_earlier) opening_q.outcome <= Forged;
           if (unreadable_q && (entry_q.stored || short_block)) opening_q.outcome <= Unreadable;
         end
         state_q <= Checking;
@@ -167,6 +188,7 @@ module ds_opener
     endcase
     if (!rst_ni) begin
       state_q              <= Idle;
+      earlier_q            <= 1'b0;
       request_valid_q      <= 1'b0;
       opening_q.plan.valid <= 1'b0;
     end

@@ -1,5 +1,7 @@
 // Job: remember each read slot's plan, entry and sum, and offer it once it has all three.
 // A data block is read while its entry is looked up; a node after, as its entry says where it is.
+// A block is hashed as it arrives, under the key in use. If its entry then names the earlier key,
+// it is hashed again, and waits for that sum.
 // Latency: four cycles. Slots are offered in the order in which they became ready.
 module ds_read_slots
   import ds_format_pkg::*;
@@ -12,6 +14,7 @@ module ds_read_slots
 (
     input  logic        clk_i,
     input  logic        rst_ni,
+    input  key_state_t  keys_i,
     input  read_plan_t  plan_i,
     input  slot_entry_t entry_i,
     input  logic        sum_valid_i,
@@ -19,6 +22,9 @@ module ds_read_slots
     output logic        sum_ready_o,
     output ssd_req_t    fetch_o,
     input  logic        fetch_ready_i,
+    output logic        rehash_o,  // Of the slot in ready_plan_o.
+    input  logic        rehash_ready_i,
+    output logic [ReadPages-1:0] earlier_o,
     output logic        ready_valid_o,
     output read_plan_t  ready_plan_o,
     output outcome_e    ready_outcome_o,
@@ -44,10 +50,15 @@ module ds_read_slots
   ssd_req_t fetch_q;
   read_page_t planned, entry_page;
   logic alone_q;  // No other part will come.
+  logic held_q, rehashed_q, needs_rehash;
 
   assign planned = read_page(plan_i.slot);
   assign entry_page = read_page(entry_i.slot);
   assign sum_ready_o = !entry_i.valid;
+  assign needs_rehash = keys_i.has_earlier && !rehashed_q && ready_outcome_o == Good &&
+      !is_short(ready_plan_o.kind) && is_earlier(ready_entry_o, keys_i.key_bit);
+  assign rehash_o = held_q && needs_rehash;
+  assign ready_valid_o = held_q && !needs_rehash;
 
   ds_fifo #(
       .T(slot_ref_t),
@@ -59,7 +70,7 @@ module ds_read_slots
       .in_i(complete_q),
       .ready_o(),
       .out_o(complete),
-      .ready_i(!ready_valid_o)
+      .ready_i(!held_q)
   );
   ds_fifo #(
       .T(ssd_req_t),
@@ -75,9 +86,14 @@ module ds_read_slots
   );
 
   always_ff @(posedge clk_i) begin
-    if (ready_taken_i) ready_valid_o <= 1'b0;
-    if (complete.valid && !ready_valid_o) begin
-      ready_valid_o   <= 1'b1;
+    if (ready_taken_i) held_q <= 1'b0;
+    if (rehash_o && rehash_ready_i) begin
+      earlier_o[read_page(ready_plan_o.slot)] <= 1'b1;
+      held_q                                  <= 1'b0;
+    end
+    if (complete.valid && !held_q) begin
+      held_q          <= 1'b1;
+      rehashed_q      <= earlier_o[complete.page];
       ready_plan_o    <= plans[complete.page];
       ready_outcome_o <= found[complete.page].outcome;
       ready_entry_o   <= found[complete.page].entry;
@@ -86,7 +102,7 @@ module ds_read_slots
 
     complete_q.valid <= 1'b0;
     if (part_q.valid) begin
-      automatic logic completes = alone_q || half_q[part_q.page];
+      automatic logic completes = alone_q || half_q[part_q.page] || earlier_o[part_q.page];
       half_q[part_q.page] <= !completes;
       complete_q          <= '{valid: completes, page: part_q.page};
     end
@@ -111,10 +127,14 @@ module ds_read_slots
       };
     end
 
-    if (plan_i.valid) plans[planned] <= plan_i;
+    if (plan_i.valid) begin
+      plans[planned]     <= plan_i;
+      earlier_o[planned] <= 1'b0;
+    end
     if (!rst_ni) begin
       half_q           <= '0;
-      ready_valid_o    <= 1'b0;
+      earlier_o        <= '0;
+      held_q           <= 1'b0;
       part_q.valid     <= 1'b0;
       complete_q.valid <= 1'b0;
       fetch_q.valid    <= 1'b0;

@@ -22,6 +22,7 @@ module ds_sealer
     output logic        derive_ready_o,
     output data_t       derived_o,
     input  logic        keyed_i,
+    input  logic        key_bit_i,
     input  nonce_t      nonce_i,
     output logic        take_nonce_o,
     input  seal_job_t   job_i,
@@ -255,6 +256,7 @@ module ds_sealer
       term_valid_q <= 1'b1;
       term_q <= '{
           pad: '0,
+          earlier: 1'b0,
           last: note.phase == Lengths,
           first: note.phase == Mask,
           slot: '0,
@@ -290,7 +292,13 @@ module ds_sealer
           row: hashing.row,
           slot: hashing.slot,
           block: hashing.block,
-          entry: '{tag: sum.sum, stored: 1'b1, nonce: hashing.nonce, default: '0}
+          entry: '{
+              tag: sum.sum,
+              key: key_bit_i && !hashing.short_block,
+              stored: 1'b1,
+              nonce: hashing.nonce,
+              default: '0
+          }
       };
       store_o <= '{
           valid: hashing.store,

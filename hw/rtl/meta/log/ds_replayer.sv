@@ -11,6 +11,7 @@ module ds_replayer
 (
     input  logic            clk_i,
     input  logic            rst_ni,
+    input  logic            key_bit_i,
     input  checkpoint_req_t step_i,
     output replay_status_t  status_o,
     output ram_read_t       page_read_o,
@@ -101,7 +102,7 @@ module ds_replayer
             valid: 1'b0,
             key: key_q,
             block: head_q.block,
-            entry: '{tag: page_i.data.data, stored: 1'b1, nonce: nonce, default: '0}
+            entry: '{tag: page_i.data.data, key: key_bit_i, stored: 1'b1, nonce: nonce, default: '0}
         };
         state_q <= Offering;
       end
