@@ -11,7 +11,8 @@ from dshield.device.connection import Connection
 from dshield.errors import BusyError, UsageError
 from dshield.terminal import Notify
 from dshield.volume.locate import find_controller
-from dshield.volume.locking import lock, refresh_anchor
+from dshield.volume.locking import lock
+from dshield.volume.refreshing import refresh_anchor
 
 # The initramfs leaves the DEVICE that it unlocked here.
 ROOT_RECORD = Path("/run/dshield/root")

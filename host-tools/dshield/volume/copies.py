@@ -235,7 +235,8 @@ def _lists_of(lists: list[bytes], uuid: UUID) -> list[StoredList]:
 
 def _end_of(header: Header, lists: list[bytes]) -> int:
     """A header from before the volume grew would put its last copy among the data."""
-    return max(it.drive_blocks for it in [header, *_lists_of(lists, header.uuid)[:1]])
+    listed = [it.drive_blocks for it in _lists_of(lists, header.uuid)[:1]]
+    return max([header.drive_blocks, *listed])
 
 
 def _volume_end(blocks: list[bytes], lists: list[bytes]) -> int:

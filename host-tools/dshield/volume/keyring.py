@@ -130,7 +130,7 @@ class Keyring:
         kept_keys: KeptKeys | None = None,
         progress: resealing.Progress | None = None,
     ) -> int:
-        """Replaces the passphrase that `key` is, or the one in `slot`. See `remove` for the rest."""
+        """Replaces the passphrase that `key` is, or the one in `slot`. The rest is as `remove`."""
 
         def edit(opened: Opened, table: dict[int, Slot]) -> int:
             number = _used_slot(table, opened.slot if slot is None else slot)
