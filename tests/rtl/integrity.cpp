@@ -81,8 +81,7 @@ SCENARIO(an_old_block_put_back_while_unlocked_is_an_error) {
   machine.open({3});
   const Block old_data = machine.medium.block(machine.layout.data_start + 3);
   machine.io.execute({.kind = Io::kWrite, .block = 3, .fua = true});
-  machine.io.execute({.kind = Io::kFlush});
-  machine.simulation.run_for(kMillisecond);  // until the card's buffer lets go of the block
+  machine.simulation.run_for(10 * kMillisecond);  // until the card's queue lets go of the block
   machine.medium.set_block(machine.layout.data_start + 3, old_data);
   expect_not_authentic(machine, 3);
 }
@@ -164,6 +163,7 @@ SCENARIO(the_same_data_never_gives_the_same_ciphertext) {
       nvme::Command write = machine.driver.io_command(nvme::kWrite, block, 1);
       write.cdw12 |= nvme::kForceUnitAccess;
       CHECK(machine.driver.execute(1, {.command = write, .data = Bytes(kBlockSize, 'A')}).ok());
+      CHECK_EQUAL(machine.control.sync(), nvme::kSuccess);  // until then it may be in the journal
       CHECK(seen.insert(machine.medium.block(machine.layout.data_start + block)).second);
     }
     if (unlock == 0) machine.lock();

@@ -13,8 +13,8 @@ enum { MOST_SEGMENTS = 16, FEWEST_LINES_IN_A_SEGMENT = 64, LINES_IN_A_STEP = 128
 enum { LINES_PER_LOG_BLOCK = 3, SHORTEST_LAP = 2048 };
 // The log blocks whose writes may be in the queue, or not yet known to be durable.
 enum { UNRETIRED_BLOCKS = 64 };
-// An idle card finishes the sweep, so that most crashes find a short log.
-#define IDLE_TIME SECONDS(1)
+// An idle card finishes the sweep, so that most crashes find a short log. It looks once a second.
+#define IDLE_TIME MILLISECONDS(900)
 enum { WORTH_FINISHING = 64 };
 
 static struct {
