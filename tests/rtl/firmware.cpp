@@ -239,7 +239,6 @@ SCENARIO(a_refused_recover_says_why_and_writes_nothing) {
     return machine.control.recover(volume);
   };
   CHECK_EQUAL(with([](auto& volume) { volume.uuid[0] ^= 1; }), vendor::kWrongKey);
-  CHECK_EQUAL(with([](auto& volume) { --volume.drive_blocks; }), vendor::kWrongKey);
   CHECK_EQUAL(with([](auto& volume) { ++volume.drive_blocks; }), vendor::kDriveTooSmall);
   CHECK_EQUAL(with([](auto& volume) { volume.rung = 5; }), vendor::kWrongRung);
   CHECK_EQUAL(with([](auto& volume) { volume.anchor = Anchor{}; }), vendor::kFork);

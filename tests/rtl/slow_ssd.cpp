@@ -82,6 +82,7 @@ SCENARIO(admin_commands_are_answered_while_a_checkpoint_waits_for_the_ssd) {
   machine.ssd().temperature = 320;
   machine.open({1});
   machine.driver.log_page(nvme::kLogSmart, 512);
+  const Bytes identity = machine.driver.identify(nvme::kCnsController);
   machine.ssd().stall(55 * kSecond, Ssd::Stall::kEverything);
   std::optional<u16> checkpoint;
   machine.driver.submit(0, {.command = {.opcode = vendor::kCheckpoint}},
@@ -92,7 +93,7 @@ SCENARIO(admin_commands_are_answered_while_a_checkpoint_waits_for_the_ssd) {
   machine.io.submit({.kind = Io::kTrim, .block = 7});
 
   const Time start = machine.simulation.now();
-  CHECK(machine.driver.identify(nvme::kCnsController) == machine.driver.controller());
+  CHECK(machine.driver.identify(nvme::kCnsController) == identity);
   const Bytes smart = machine.driver.log_page(nvme::kLogSmart, 512);
   CHECK_EQUAL(smart[0], 0);
   CHECK_EQUAL(load<u16>(smart, 1), 320);
@@ -139,7 +140,9 @@ SCENARIO(a_long_replay_after_a_reset_times_no_command_out) {
   }
   trickle(machine, nvme::kRead, 9 * kSecond);
   const Time start = machine.simulation.now();
-  machine.driver.reset();
+  machine.driver.function_level_reset();
+  machine.driver.free_hmb();
+  machine.driver.start();
   CHECK(machine.simulation.now() - start < 5 * kSecond);
   machine.io.execute({.kind = Io::kWrite, .block = 9});
   CHECK(machine.simulation.now() - start > kAdminTimeout);
@@ -227,7 +230,7 @@ SCENARIO(a_trim_of_256_ranges_is_one_commit_and_few_deallocates) {
   Machine machine(with_one_queue(test.options));
   machine.open(block_range(0, 512));
   CHECK(machine.driver.execute(1, scattered_trim(machine, 0, 256, 2)).ok());
-  CHECK_EQUAL(machine.control.counter("log_writes"), 4);
+  CHECK_EQUAL(machine.control.counter("log_writes"), 2);
   CHECK_EQUAL(machine.control.counter("trimmed_blocks"), 256);
   CHECK_EQUAL(machine.ssd().statistics().discards, 4);
   CHECK_EQUAL(machine.ssd().statistics().deallocated_ranges, 256);

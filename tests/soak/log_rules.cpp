@@ -99,6 +99,7 @@ SCENARIO(rule_14_a_drive_is_assumed_atomic_only_if_the_user_said_so_of_it) {
   bench.unlock();
   CHECK(!bench.recovered.has(CardStatus::kJournalsOverwrites));
   bench.write_durably(kBlock);
+  bench.rest();  // until the log has stated that Flush, more writes are journalled with it
   const auto journal_writes = count_commands(bench, nvme::kWrite, Region::kJournal);
   bench.write(kBlock);
   bench.rest();

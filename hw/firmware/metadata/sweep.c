@@ -8,7 +8,7 @@
 #include "metadata/table.h"
 
 // A lap leaves the tail a segment behind, and each segment costs three superblocks.
-enum { MOST_SEGMENTS = 16, FEWEST_LINES_IN_A_SEGMENT = 64, LINES_IN_A_STEP = 128 };
+enum { MOST_SEGMENTS = 16, FEWEST_LINES_IN_A_SEGMENT = 64, LINES_IN_A_STEP = 32 };
 // Three lines for each log block cost 2% of the writes. A shorter lap only makes replay quicker.
 enum { LINES_PER_LOG_BLOCK = 3, SHORTEST_LAP = 2048 };
 // The log blocks whose writes may be in the queue, or not yet known to be durable.

@@ -4,18 +4,22 @@ namespace ds {
 namespace {
 
 // Enough I/O to fill the host's queue and, where a job writes, the card's and the SSD's too.
+// A job that flushes fills those only as far as it does between two Flushes.
 i64 lead_in_of(const Part& part, u64 writers) {
-  constexpr u64 kSettlingIos = 32;
+  constexpr u64 kSettlingIos = 32, kSettlingFlushes = 16;
   const u64 least_ios = 2 * part.depth() + std::min<u64>(kSettlingIos, part.stream.size());
   const u64 to_write = writers == 0 ? 0 : divide_up(write_queue_blocks() * 3 / 2, writers);
   const u64 to_move = writers == 0 ? 0 : 4 * write_queue_blocks();
   u64 written = 0;
   u64 moved = 0;
+  u64 flushes = 0;
   i64 start = 0;
-  while (std::cmp_less(-start, least_ios) || (written < to_write && moved < to_move)) {
+  while (std::cmp_less(-start, least_ios) ||
+         (written < to_write && moved < to_move && flushes < kSettlingFlushes)) {
     const Io io = part.stream.at(--start).io;
     moved += io.count;
     written += io.kind == Io::kWrite ? io.count : 0;
+    flushes += io.kind == Io::kFlush ? 1 : 0;
   }
   return start;
 }
@@ -58,11 +62,19 @@ std::vector<u64> touched_blocks(const std::vector<Part>& parts) {
   return blocks;
 }
 
+// A generous guess. If the log grows further, the sweep finds no work, and that is unpaid.
 u64 most_log_blocks(const Part& part) {
-  const Stream& stream = part.stream;
-  const u64 passes = divide_up(part.lead_out - part.lead_in, stream.size()) + 1;
-  const u64 ios = stream.count(Io::kWrite) + stream.count(Io::kTrim) + stream.count(Io::kFlush);
-  return passes * (2 * ios + stream.blocks(Io::kWrite) / 8);
+  constexpr u64 kRecordsInShortBlock = 16;
+  const bool pauses = part.stream.job.pacing.pauses();
+  u64 closings = 0;
+  u64 others = 0;
+  for (i64 index = part.lead_in; index < part.lead_out; ++index) {
+    const Io io = part.stream.at(index).io;
+    const bool closes = io.kind > Io::kWrite || io.fua || (pauses && io.kind == Io::kWrite);
+    closings += closes ? 2 : 0;
+    others += io.kind == Io::kWrite ? io.count : 1;
+  }
+  return closings + others / kRecordsInShortBlock;
 }
 
 std::vector<ScatteredRange> scattered_ranges(const Streams& streams) {

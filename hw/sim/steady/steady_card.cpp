@@ -7,7 +7,7 @@ namespace {
 
 constexpr u64 kChipLeaves = DS_CACHE_KIB * kKiB / kBlockSize;
 // As in the firmware's sweep.
-constexpr u64 kSweptAtOnce = 128;
+constexpr u64 kSweptAtOnce = 32;
 
 u64 table_pages(const MachineOptions& options, u32 rung) {
   if (options.mode == Mode::kBasic || (rung != 0 && rung != kFullRung)) return 0;
