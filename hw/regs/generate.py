@@ -21,7 +21,6 @@ ALLOWED: dict[str, Sequence[int | str]] = {
     "cache_kib": [32, 64, 128, 256, 512, 1024],
     "cache_ways": [4, 8, 16],
     "cache_policy": POLICIES,
-    "hmb_mib": [1, 2, 4, 8, 16, 32, 64, 128],
     "dram_queue_kib": [2048, 4096, 8192, 16384],
     "write_buffer_kib": [512, 1024, 2048, 4096],
     "lab": [False, True],

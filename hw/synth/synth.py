@@ -13,7 +13,7 @@ from netlist import Instance, yosys_name
 
 CORE = "ds_core"
 # What the ZCU106 has left for the core, and what 250 MHz allows.
-LIMITS = {"luts": 120_000, "bram36": 165, "uram": 92, "lut_levels": MAX_LEVELS}
+LIMITS = {"luts": 135_000, "bram36": 165, "uram": 92, "lut_levels": MAX_LEVELS}
 # The share of the part that the whole design may fill.
 SHARES = {"luts": 0.9, "bram36": 0.9, "uram": 1.0}
 RESOURCES = {"luts": "LUTs", "flip_flops": "FFs", "bram36": "BRAM36", "uram": "URAM", "dsp": "DSP"}

@@ -221,7 +221,6 @@ module ds_control
     in.entropy.value.next = entropy_q;
     {in.serial[1].value.next, in.serial[0].value.next} = board_i.serial;
     in.build.value.next = BuildWord;
-    in.hmb_mib.value.next = ds_params_pkg::HmbMib;
     in.console.busy.next = console_valid_q;
 
     in.cc.value.next = controller_i.cc;
