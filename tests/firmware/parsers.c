@@ -99,10 +99,11 @@ static bool fuzz_superblock(void) {
     return false;
   }
   assert(memcmp(superblock->magic, "DSHSUPER", 8) == 0 && superblock->version == 2);
-  assert(memcmp(superblock->uuid, unlock.uuid, 16) == 0 && superblock->drive_blocks == BLOCKS);
+  assert(memcmp(superblock->uuid, unlock.uuid, 16) == 0 && superblock->drive_blocks >= BLOCKS);
   assert(__builtin_popcount(superblock->root.flags & (ENTRY_STORED | ENTRY_ZEROS | ENTRY_LOST)) ==
          1);
-  assert((uint64_t)superblock->layout.data_start + superblock->layout.data_blocks <= BLOCKS);
+  assert((uint64_t)superblock->layout.data_start + superblock->layout.data_blocks <=
+         superblock->drive_blocks);
   assert(superblock->layout.top_level <= MAX_LEVELS && superblock->layout.journal_blocks != 0);
   assert(superblock->tail >= 5);
   assert(!memcmp(superblock->unlock_id, anchor.unlock_id, 16) ||

@@ -35,6 +35,7 @@ class MockCard:
         self.discards, self.ignores_discards = True, False
         self.opcodes, self.counter_value = [], 0
         self.unwritable, self.fails_after_writing = set(), False  # Of the header's copies.
+        self.unwritable_parts = {0, 1}  # Of each such copy: the header, and the key list.
         # Blocks that lie under the earlier key, those that cannot be read, and those rewritten.
         self.earlier_blocks, self.unreadable, self.resealed_blocks = set(), set(), []
         self.power_cycle()
@@ -74,7 +75,7 @@ class MockCard:
             return self._earlier_ranges(cdw10, cdw11)
         if opcode == 0xC9 and self.flags & WRITES_NOTHING:
             raise CommandError("mock", opcode, 0x702)
-        if opcode == 0xC9 and cdw10 in self.unwritable:
+        if opcode == 0xC9 and cdw10 in self.unwritable and cdw11 in self.unwritable_parts:
             if self.fails_after_writing:
                 write_at(self.image, header, send)
             raise CommandError("mock", opcode, 0x706)

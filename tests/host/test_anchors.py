@@ -105,10 +105,10 @@ def test_a_removed_key_does_not_return_with_an_old_header(host, unlocked):
     host.run("header backup CARD old")
     if unlocked:
         host.run(f"unlock CARD {ANCHORED}")
-        host.run("key change CARD -d key --new-key-file key2")
+        host.run("key change CARD -d key --new-key-file key2 --keep-volume-key")
         host.run("lock CARD")
     else:
-        host.run(f"key change CARD {ANCHORED} --new-key-file key2")
+        host.run(f"key change CARD {ANCHORED} --new-key-file key2 --keep-volume-key")
     host.run("header backup CARD abandoned")
     host.run("header restore CARD old -q")
     assert "generation 1" in host.run(f"unlock CARD {ANCHORED}", code=6).err

@@ -132,4 +132,4 @@ def test_an_upgrade_that_is_cut_short_is_finished_by_the_next_unlock(old, tears)
         assert old.status()["header"]["copies"] == dict.fromkeys("ABC", "ok")
         if not was_cut:
             break
-    assert steps == 6
+    assert steps == 9

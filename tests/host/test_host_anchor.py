@@ -89,7 +89,7 @@ def test_an_old_header_does_not_pass_by_a_raised_generation(host, where, unlocke
     old = read_at(host.image, 0)
     if unlocked:
         host.run("unlock CARD -d key")
-    host.run("key remove CARD -d key2")
+    host.run("key remove CARD -d key2 --keep-volume-key")
     host.run("lock CARD --if-unlocked")
     put_header(host, old)
     host.run("key add CARD -d key --recovery", code=6)
@@ -120,14 +120,15 @@ def test_a_key_added_to_a_backup_image_does_not_outdate_the_drive(host):
     host.cycle()
 
 
-def test_a_key_removed_before_the_first_unlock_stays_removed(host):
+@pytest.mark.parametrize("option", ["", "--keep-volume-key"])
+def test_a_key_removed_before_the_first_unlock_stays_removed(host, option):
     host.move_to("second")
-    old = read_at(host.image, 0)
-    host.run("key change CARD -d key --new-key-file key2")
-    new = read_at(host.image, 0)
-    put_header(host, old)
+    host.snapshot()
+    host.run(f"key change CARD -d key --new-key-file key2 {option}")
+    host.snapshot("new.img")
+    host.put_back()
     host.run("unlock CARD -d key", code=6)
-    put_header(host, new)
+    host.put_back("new.img")
     assert "first use" in host.cycle("-d key2").err
 
 

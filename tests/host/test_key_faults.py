@@ -45,12 +45,23 @@ def test_a_header_that_cannot_be_written_changes_nothing(keyed, command):
     assert working(keyed) == UNCHANGED
 
 
-@pytest.mark.parametrize(("copies", "lands"), [({0}, False), ({1, 2}, False), ({0, 1}, True)])
+@pytest.mark.parametrize("copies", [{0}, {1, 2}])
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_change_that_reached_one_copy_succeeds_and_warns(keyed, command, copies, lands):
-    keyed.card.unwritable, keyed.card.fails_after_writing = copies, lands
+def test_a_change_that_reached_one_copy_succeeds_and_warns(keyed, command, copies):
+    keyed.card.unwritable = copies
     assert "not up to date" in keyed.run(command).err
     assert working(keyed) == COMMANDS[command]
+
+
+@pytest.mark.parametrize("parts", [{0}, {1}, {0, 1}], ids=["header", "key list", "both"])
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_write_that_lands_though_it_fails_is_told_rightly(keyed, command, parts):
+    card = keyed.card
+    card.unwritable, card.unwritable_parts, card.fails_after_writing = {0, 1}, parts, True
+    holds = parts == ({0} if command.startswith("key add") else {1})
+    said = keyed.run(command, code=0 if holds else 4).err
+    assert ("not up to date" if holds else "no key was changed") in said
+    assert working(keyed) == (COMMANDS[command] if holds else UNCHANGED)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

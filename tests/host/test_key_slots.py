@@ -86,7 +86,7 @@ def test_a_key_change_cut_short_leaves_the_old_key_or_the_new(host, damaged, tea
         host.format("--anchor anchor")
         if damaged is not None:
             write_at(host.image, damaged, b"damage")
-        line = "key change CARD -d key --new-key-file key2 --anchor anchor"
+        line = "key change CARD -d key --new-key-file key2 --anchor anchor --keep-volume-key"
         was_cut = host.cut_short(line, steps, tears=tears)
         works = [opens(host, f"{key} --anchor anchor") for key in ("key", "key2")]
         assert works == [steps == 0, steps > 0]

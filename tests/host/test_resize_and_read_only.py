@@ -22,7 +22,7 @@ def copied(host):
 def test_resize_moves_the_last_header_and_stays_locked(copied):
     copied.run("resize CARD -d key")
     status = copied.status()
-    assert status["state"] == "locked" and status["size_bytes"] > 115 << 20
+    assert status["state"] == "locked" and status["size_bytes"] == 115 << 20
     assert status["header"]["copies"] == dict.fromkeys("ABC", "ok")
     assert read_at(copied.image, NEW_END) == read_at(copied.image, 0)
     assert "already" in copied.run("resize CARD -d key").err

@@ -29,7 +29,7 @@ module ds_dram_test
 
   // Each word is turned differently, so that no two data lines carry the same bits.
   for (genvar w = 0; w < 4; w++) begin : g_word
-    assign pattern[32*w+:32] = (state_q << 7 * w | state_q >> 32 - 7 * w) ^ {32{test_i.invert}};
+    assign pattern[32*w+:32] = 32'({2{state_q}} >> (32 - 7 * w)) ^ {32{test_i.invert}};
   end
 
   assign writing = asking_q && !test_i.check && dram_i.write_room;

@@ -47,7 +47,7 @@ module ds_ssd_queue
   logic alone[Tags];
   logic [Tags-1:0] aged_q;
   ssd_completion_t checked_q, failed_q;
-  attempt_t again_q, waiting;
+  attempt_t first_attempt, again_q, waiting;
   command_tag_t chosen, completed, submitted;
   logic [7:0] last, tail_q, rung_q, head_q, live_count_q, unacknowledged_q;
   logic running, room, submitting, acknowledging, was_live_q, was_alone_q;
@@ -55,6 +55,7 @@ module ds_ssd_queue
 
   assign running = rst_ni && control_i.submit;
   assign last = control_i.last;
+  assign first_attempt = '{command: command_i, default: '0};
   assign chosen = control_i.tag;
   assign completed = checked_q.command_id[7:0];
   assign submitted = waiting.command.tag;
@@ -72,7 +73,7 @@ module ds_ssd_queue
   ) u_waiting (
       .clk_i,
       .rst_ni(running),
-      .in_i(command_i.valid ? attempt_t'{command: command_i, default: '0} : again_q),
+      .in_i(command_i.valid ? first_attempt : again_q),
       .ready_o(),
       .out_o(waiting),
       .ready_i(room)

@@ -44,7 +44,9 @@ module ds_write_index
   } link_t;
 
   function automatic logic [HashBits-1:0] hash(block_t block);
-    return HashBits'(block ^ block >> HashBits ^ block >> 2 * HashBits ^ block >> 3 * HashBits);
+    logic [HashBits-1:0] folded = '0;
+    for (int low = 0; low < $bits(block); low += HashBits) folded ^= HashBits'(block >> low);
+    return folded;
   endfunction
 
   state_e state_q;

@@ -23,7 +23,12 @@ module ds_table_scanner
   assign taken = job_o.ticket.valid && job_ready_i;
   assign idle_o = left_q[26] && open_q == '0;
   assign job_o = '{
-          ticket: '{valid: !left_q[26] && !open_q[4], index: {line_q, 7'd0}, default: '0},
+          ticket: '{
+              valid: !left_q[26] && !open_q[4],
+              from: sender(ByLookup, '0),
+              index: {line_q, 7'd0},
+              default: '0
+          },
           op: op_q,
           first_look: 1'b0
       };
