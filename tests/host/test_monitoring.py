@@ -144,6 +144,18 @@ def test_each_fault_is_reported_once_and_at_its_priority(unlocked):
     assert (news(), news()) == ({"the card is gone": LOG_ERR}, {})
 
 
+def test_a_change_of_key_is_reported_once_and_a_read_only_unlock_is_no_fault(unlocked):
+    watcher = Watcher()
+    unlocked.run("key change CARD -d key --new-key-file key")
+    assert any("earlier volume key" in text for _, text in watcher.look())
+    unlocked.card.resealed += 100
+    assert [*watcher.look()] == []
+    unlocked.run("lock CARD")
+    unlocked.run("unlock CARD -d key --anchor anchor --read-only")
+    priority, text = next(watcher.look())
+    assert priority == LOG_INFO and text.endswith("read-only (it was unlocked with --read-only)")
+
+
 def test_priorities_are_marked_only_for_the_journal(host, monkeypatch):
     host.card.has_ssd = False
     monkeypatch.delenv("JOURNAL_STREAM", raising=False)

@@ -1,5 +1,6 @@
 """Watches the cards, and words each change that an administrator should hear of."""
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from dshield.device import nvme
 from dshield.device.connection import Connection
 from dshield.device.vendor import Status
 from dshield.errors import AccessError, BusyError, DShieldError
-from dshield.volume.summary import Summary, summarize
+from dshield.volume.summary import AS_ASKED, Summary, summarize
 
 # A counter or a field of `status --json`, and what to say when it has grown.
 COUNTS = (
@@ -85,12 +86,18 @@ def _look(controller: nvme.Controller, seen: _Seen) -> Iterator[Message]:
 
 def _state_changes(before: Summary, now: Summary) -> Iterator[Message]:
     if now["state"] != before.get("state"):
-        bad = now["state"] in _BAD_STATES
+        bad = now["state"] in _BAD_STATES and now["reason"] != AS_ASKED
         reason = f" ({now['reason']})" if now["reason"] else ""
         yield Message(LOG_ERR if bad else LOG_INFO, f"{now['state']}{reason}")
+    said = {_without_figures(warning) for warning in before.get("warnings", ())}
     for warning in now["warnings"]:
-        if warning not in before.get("warnings", ()):
+        if _without_figures(warning) not in said:
             yield Message(LOG_WARNING, warning)
+
+
+def _without_figures(warning: str) -> str:
+    """A change of key, for one, counts down for hours."""
+    return re.sub(r"^(up to )?\d+", "", warning)
 
 
 def _growth(before: Summary, now: Summary) -> Iterator[Message]:

@@ -27,8 +27,8 @@ class Reading(NamedTuple):
 GAUGES = (
     ("volume_size_bytes", "size_bytes", "Size of the volume"),
     ("format_version", "format_version", "Version of the volume's format"),
-    ("table_bytes", "table_bytes", "Size of the table of changes"),
-    ("journal", "journal", "Whether writes go through the journal"),
+    ("table_bytes", "table_bytes", "Host memory that the table takes"),
+    ("journal", "journal", "Whether overwrites go through the journal"),
     ("reencrypt_blocks_left", "reencrypt_blocks_left", "Blocks still under an old volume key"),
     ("bad_blocks", "bad_blocks", "Blocks known to be bad"),
     ("mended_blocks", "mended_blocks", "Damaged copies that were written again from a good one"),
