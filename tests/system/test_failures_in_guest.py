@@ -74,6 +74,8 @@ def test_unbinding_the_driver_in_mid_io_leaves_every_block_whole(unlocked):
 
 
 def test_discarding_the_whole_volume_takes_little_work(unlocked):
+    unlocked.lock()
+    unlocked.unlock("--table-size 1M")  # Each discard looks through the table, slowly if simulated.
     places = (0, 12345, unlocked.blocks() - 1)
     for block in places:
         unlocked.write(block, OLD)

@@ -59,13 +59,14 @@ module ds_ssd_queue
   assign chosen = control_i.tag;
   assign completed = checked_q.command_id[7:0];
   assign submitted = waiting.command.tag;
-  assign selected_overdue_o = aged_q[chosen];
   assign selected_id_o = {generations[chosen], chosen};
   assign room = 9'(live_count_q) + 9'(unacknowledged_q) < 9'(last);
   assign submitting = waiting.command.valid && room;
   assign stalled_o = waiting.command.valid && !room;
   assign acknowledging = !doorbell_o.valid && tail_q == rung_q && unacknowledged_q != '0 &&
       (stalled_o || unacknowledged_q > last >> 2);
+
+  always_ff @(posedge clk_i) selected_overdue_o <= aged_q[chosen];
 
   ds_fifo #(
       .T(attempt_t),

@@ -54,7 +54,7 @@ module ds_open_path
   read_page_t rehash_page;
   events_t events;
   logic [ReadPages-1:0] earlier;
-  logic unreadable, other_key;
+  logic unreadable, other_key, stalled_q;
   logic [Clients-1:0] plans, entries, opened_ready;
   logic rehash, forwarded, copied_ready, term_valid, sum_valid, sum_ready, slot_ready, slot_taken;
   logic opening_done, beat_ready, arriving, opening, decrypts;
@@ -80,6 +80,7 @@ module ds_open_path
   assign copy = req_i[ForFirmware].copy.valid ? req_i[ForFirmware].copy : req_i[ForHost].copy;
 
   always_ff @(posedge clk_i) begin
+    stalled_q    <= host_data_o.valid && !host_rsp_i.data_ready;
     plan_q.valid <= 1'b0;
     if (plans != '0) begin
       for (int c = Clients - 1; c >= 0; c--) if (plans[c]) plan_q <= req_i[c].plan;
@@ -222,7 +223,7 @@ module ds_open_path
     events[RehashedBlocks] = rehash;
     events[DecryptedBlocks] = decrypts;
     events[MetadataReads] = fetch_rsp_i.ready && fetch_req_o.slot.client == ForTree;
-    events[StallHostLink] = host_data_o.valid && !host_rsp_i.data_ready;
+    events[StallHostLink] = stalled_q;
   end
 
   ds_owner_rules #(

@@ -2,7 +2,7 @@
 // A data block is read while its entry is looked up; a node after, as its entry says where it is.
 // A block is hashed as it arrives, under the key in use. If its entry then names the earlier key,
 // it is hashed again, and waits for that sum.
-// Latency: four cycles. Slots are offered in the order in which they became ready.
+// Latency: five cycles. Slots are offered in the order in which they became ready.
 module ds_read_slots
   import ds_format_pkg::*;
   import ds_common_pkg::*;
@@ -50,15 +50,13 @@ module ds_read_slots
   ssd_req_t fetch_q;
   read_page_t planned, entry_page;
   logic alone_q;  // No other part will come.
-  logic held_q, rehashed_q, needs_rehash;
+  logic held_q, judging_q, rehashed_q, needs_rehash;
 
   assign planned = read_page(plan_i.slot);
   assign entry_page = read_page(entry_i.slot);
   assign sum_ready_o = !entry_i.valid;
   assign needs_rehash = keys_i.has_earlier && !rehashed_q && ready_outcome_o == Good &&
       !is_short(ready_plan_o.kind) && is_earlier(ready_entry_o, keys_i.key_bit);
-  assign rehash_o = held_q && needs_rehash;
-  assign ready_valid_o = held_q && !needs_rehash;
 
   ds_fifo #(
       .T(slot_ref_t),
@@ -86,10 +84,12 @@ module ds_read_slots
   );
 
   always_ff @(posedge clk_i) begin
-    if (ready_taken_i) held_q <= 1'b0;
+    judging_q <= complete.valid && !held_q;
+    if (judging_q) {rehash_o, ready_valid_o} <= {needs_rehash, !needs_rehash};
+    if (ready_taken_i) {held_q, ready_valid_o} <= '0;
     if (rehash_o && rehash_ready_i) begin
       earlier_o[read_page(ready_plan_o.slot)] <= 1'b1;
-      held_q                                  <= 1'b0;
+      {held_q, rehash_o}                      <= '0;
     end
     if (complete.valid && !held_q) begin
       held_q          <= 1'b1;
@@ -135,6 +135,9 @@ module ds_read_slots
       half_q           <= '0;
       earlier_o        <= '0;
       held_q           <= 1'b0;
+      judging_q        <= 1'b0;
+      rehash_o         <= 1'b0;
+      ready_valid_o    <= 1'b0;
       part_q.valid     <= 1'b0;
       complete_q.valid <= 1'b0;
       fetch_q.valid    <= 1'b0;

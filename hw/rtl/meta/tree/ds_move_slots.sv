@@ -31,7 +31,7 @@ module ds_move_slots
   logic [Movers-1:0] moving_q;
   logic [4:0] free;
   move_end_t ended;
-  logic freeing;
+  logic freeing, ended_on_chip;
 
   assign started_o = req_i[ChipMover].start.valid ? req_i[ChipMover].start : req_i[TableMover].start;
   assign node = nodes[ended.slot];
@@ -44,7 +44,7 @@ module ds_move_slots
             start_ready: m == ChipMover || !req_i[ChipMover].start.valid,
             next: started_slot_o,
             free: free,
-            moved: {ended.valid && node.in_table == (m == TableMover), ended.good, ended.slot, node},
+            moved: {ended.valid && ended_on_chip == (m == ChipMover), ended.good, ended.slot, node},
             awaited_moving: moving_q[m]
         };
   end
@@ -62,15 +62,15 @@ module ds_move_slots
       .given_i(ended.slot)
   );
   ds_fifo #(
-      .T(move_end_t),
+      .T(logic [$bits(move_end_t):0]),
       .Depth(16),
       .NeverFull(1'b1)
   ) u_ended (
       .clk_i,
       .rst_ni,
-      .in_i(ended_i),
+      .in_i({ended_i, on_chip_q[ended_i.slot]}),
       .ready_o(),
-      .out_o(ended),
+      .out_o({ended, ended_on_chip}),
       .ready_i(freeing)
   );
 

@@ -85,18 +85,20 @@ module ds_table
   beat_t states;
   block_t drop_offset_q;
   logic [Sources+1:0] job_ready;
-  logic [8:0] parked_q, to_visit_q;
+  logic [8:0] parked_q, parked_accesses_q, to_visit_q;
   logic [7:0] landed, landed_before;
   logic was_read, was_read_q, stale, writes, write_ready, writing, finding, finder_busy, stale_q;
   logic ending, visiting, takes_new, is_fill_q, scanned_q, is_scan, may_fail, present_q, dirty_q;
   logic filling, cleaning, can_fetch, can_clean, sound_q, deciding, believed, in_range, started;
+  logic some_to_visit_q, may_visit;
 
   assign job = current_q.job;
   assign is_scan = job.op != Access;
   assign may_fail = can_fail(job.ticket.from.asker);
   assign ending = state_q == Idle && write_ready &&
       (fetch_rsp_i.moved.ended.valid || clean_rsp_i.moved.ended.valid);
-  assign visiting = state_q == Idle && !ending && to_visit_q != '0 && !woken_q.ticket.valid;
+  assign may_visit = some_to_visit_q && !woken_q.ticket.valid;
+  assign visiting = state_q == Idle && !ending && may_visit;
   assign takes_new = state_q == Idle && !ending && !visiting && write_ready;
   assign filling = fetch_rsp_i.awaited_moving;
   assign cleaning = clean_rsp_i.awaited_moving;
@@ -111,9 +113,9 @@ module ds_table
 
   assign hit_o = believed && job.first_look && present_q;
   assign miss_o = deciding && !stale && job.first_look && (filling || !present_q);
-  assign waiting_o = parked_q != '0;
-  assign moving_o = state_q != Idle || finding || stale_q || visiting;
-  assign busy_o = moving_o || finder_busy || writing || to_visit_q != '0;
+  assign waiting_o = parked_accesses_q != '0;
+  assign moving_o = state_q != Idle || finding || stale_q || may_visit;
+  assign busy_o = moving_o || finder_busy || writing || some_to_visit_q;
 
   assign move = '{
           valid: state_q == Starting,
@@ -286,16 +288,21 @@ module ds_table
         {current_q.job, reason_q, current_q.line} <= parked;
         parked_q <= parked_q - 1'b1;
         to_visit_q <= to_visit_q - 1'b1;
+        some_to_visit_q <= to_visit_q != 9'd1;
         state_q <= Comparing;
       end else if (takes_new && placed.job.ticket.valid) begin
         current_q  <= placed;
         was_read_q <= was_read;
         state_q    <= Judging;
-      end else if (stale_q && to_visit_q == '0) begin
-        stale_q    <= 1'b0;
-        to_visit_q <= parked_q;
+      end else if (stale_q && !some_to_visit_q) begin
+        stale_q         <= 1'b0;
+        to_visit_q      <= parked_q;
+        some_to_visit_q <= parked_q != '0;
       end
-      Comparing: state_q <= Waking;
+      Comparing: begin
+        if (!is_scan) parked_accesses_q <= parked_accesses_q - 1'b1;
+        state_q <= Waking;
+      end
       Waking: begin
         automatic logic asleep;
         unique case (reason_q)
@@ -343,11 +350,14 @@ module ds_table
           else answer(AtTable, Good);
         endcase
       end
-      Starting:
-      if (started) begin
-        movers[{is_fill_q, is_fill_q ? fetch_rsp_i.next : clean_rsp_i.next}] <= current_q;
-        if (is_fill_q || is_scan) finish();
-        else park(ForLine);
+      Starting: begin
+        reason_q <= ForLine;
+        current_q.job.first_look <= 1'b0;
+        if (started) begin
+          movers[{is_fill_q, is_fill_q ? fetch_rsp_i.next : clean_rsp_i.next}] <= current_q;
+          if (is_fill_q || is_scan) finish();
+          else state_q <= Parking;
+        end
       end
       Recalling: begin
         current_q <= movers[{is_fill_q, moved_q.ended.slot}];
@@ -369,6 +379,7 @@ module ds_table
         state_q        <= Idle;
       end
       default: begin
+        if (!is_scan) parked_accesses_q <= parked_accesses_q + 1'b1;
         parked_q <= parked_q + 1'b1;
         state_q  <= Idle;
       end
@@ -380,6 +391,8 @@ module ds_table
       woken_q.ticket.valid <= 1'b0;
       parked_q             <= '0;
       to_visit_q           <= '0;
+      some_to_visit_q      <= 1'b0;
+      parked_accesses_q    <= '0;
       stale_q              <= 1'b0;
       scanned_q            <= 1'b0;
       bad_o.valid          <= 1'b0;
