@@ -119,7 +119,8 @@ module write_ring_bench
 
   task automatic host();
     if (!admission.block.valid || io_rsp.block_ready) begin
-      automatic bit more = offered < Writes && chance(80);
+      // The last ones trickle in, since the journal serves a Flush only if few writes are queued.
+      automatic bit more = offered < Writes && chance(offered < Writes - 1000 ? 80 : 1);
       admission.block <=
           '{valid: more, row: row_t'(offered), move: NoMove, block: any_block(), default: '0};
       offered += int'(more);

@@ -1,5 +1,5 @@
 // RULE 1: from the key's arrival until reset, the nonce moves on with each use and in no other way.
-// So it cannot come round in fewer than 2^96 uses, and no second load can set it back.
+// So it cannot come round in fewer than 2^96 uses, and no second load or change of key sets it back.
 module nonce_proof
   import ds_common_pkg::*;
   import ds_crypto_pkg::*;
@@ -23,6 +23,7 @@ module nonce_proof
       .control_i,
       .key_store_i,
       .key_req_o(),
+      .state_o(),
       .key_rsp_i,
       .derive_o(),
       .derive_ready_i,
@@ -34,10 +35,10 @@ module nonce_proof
   );
 
   always_ff @(posedge clk_i) begin
-    was_ready_q <= ready && rst_ni;
+    was_ready_q <= (ready || was_ready_q) && rst_ni;
     was_reset_q <= !rst_ni;
     next_q      <= take_i ? nonce + 1'b1 : nonce;
-    if (was_ready_q) assert (ready && nonce == next_q);
+    if (was_ready_q) assert (u_keys.state_q != '0 && nonce == next_q);
     if (was_reset_q) assert (!ready && nonce == '0);
   end
 endmodule

@@ -85,6 +85,7 @@ void BadBlocks::inflict(Fault fault, u64 drive_block) {
       break;
     case Fault::kStale:
       bytes = stale_content(drive_block);
+      stale_.insert(drive_block);
       break;
     case Fault::kUnreadable:
       // Its content goes too, so that an image of the drive lacks what the card lacks.
@@ -98,6 +99,12 @@ void BadBlocks::inflict(Fault fault, u64 drive_block) {
   machine_.medium.set_block(drive_block, bytes);
 }
 
+std::set<u64> BadBlocks::not_the_cards() const {
+  std::set<u64> blocks = unwritable_;
+  blocks.insert(stale_.begin(), stale_.end());
+  return blocks;
+}
+
 void BadBlocks::lift() {
   unreadable_.clear();
   unwritable_.clear();
@@ -107,6 +114,7 @@ void BadBlocks::lift() {
 
 void BadBlocks::see_write(u64 drive_block, ByteView bytes) {
   constexpr size_t kKept = 3;
+  stale_.erase(drive_block);
   if (unreadable_.erase(drive_block) != 0) end_passing_faults();
   std::deque<Block>& contents = contents_[drive_block];
   if (contents.empty()) contents.push_front(machine_.medium.block(drive_block));

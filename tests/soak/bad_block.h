@@ -35,6 +35,8 @@ class BadBlocks {
   void see_write(u64 drive_block, ByteView bytes);
 
   [[nodiscard]] const std::set<u64>& unwritable() const { return unwritable_; }
+  // Those, and the blocks that were put back behind the card and not written since.
+  [[nodiscard]] std::set<u64> not_the_cards() const;
 
  private:
   std::optional<u64> choose(Part part, bool to_be_written, u64 block);
@@ -45,7 +47,7 @@ class BadBlocks {
   Machine& machine_;
   Oracle& oracle_;
   Random random_;
-  std::set<u64> unreadable_, unwritable_;
+  std::set<u64> unreadable_, unwritable_, stale_;
   std::set<u64> moved_leaves_;
   std::map<u64, std::deque<Block>> contents_;  // the last few of each block, the latest first
 };

@@ -75,7 +75,7 @@ void DriveWatch::check_log(const Superblock& superblock, u64 drive_block, ByteVi
   }
 }
 
-void DriveWatch::see(u64 drive_block, ByteView bytes, const std::set<u64>& unwritable) {
+void DriveWatch::see(u64 drive_block, ByteView bytes, const std::set<u64>& not_its_own) {
   const Region region = region_of(drive_block);
   if (region == Region::kHeader) return;
   if (bytes.size() != kBlockSize) fail("a part of block ", drive_block, " was written");
@@ -86,7 +86,7 @@ void DriveWatch::see(u64 drive_block, ByteView bytes, const std::set<u64>& unwri
   if (region != Region::kTree && region != Region::kLog) return;
   for (unsigned copy = 0; copy < 3; ++copy) {
     const auto superblock = read_superblock(machine_.medium, machine_.volume, copy);
-    if (!superblock || unwritable.contains(machine_.layout.superblocks()[copy])) continue;
+    if (!superblock || not_its_own.contains(machine_.layout.superblocks()[copy])) continue;
     if (region == Region::kTree) {
       check_slot(*superblock, drive_block, bytes);
     } else {

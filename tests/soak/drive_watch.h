@@ -25,8 +25,8 @@ class DriveWatch {
   }
   // Throws a Failure for a nonce that is used again, or a write over
   // a node or log block that a superblock still needs.
-  // The card cannot replace a superblock that is `unwritable`, and so need not spare it.
-  void see(u64 drive_block, ByteView bytes, const std::set<u64>& unwritable);
+  // The card need not spare a superblock among `not_its_own`.
+  void see(u64 drive_block, ByteView bytes, const std::set<u64>& not_its_own);
   [[nodiscard]] size_t nonces() const { return seen_.size(); }
 
  private:

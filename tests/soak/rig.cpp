@@ -7,7 +7,7 @@ namespace ds {
 Rig::Rig(const MachineOptions& options) : machine(options) {
   SsdHooks& hooks = machine.ssd().hooks;
   hooks.on_write = [this](u64 offset, ByteView bytes) {
-    watch.see(offset / kBlockSize, bytes, bad.unwritable());
+    watch.see(offset / kBlockSize, bytes, bad.not_the_cards());
     bad.see_write(offset / kBlockSize, bytes);
     count_step(Fuse::kWrite, watch.region_of(offset / kBlockSize));
   };

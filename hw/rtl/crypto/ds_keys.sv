@@ -65,6 +65,7 @@ module ds_keys
 
   always_ff @(posedge clk_i) begin
     loaded_q <= 1'b0;
+    if (take_nonce_i) nonce_o <= nonce_o + 1'b1;
     unique case (state_q)
       Empty:
       if (control_i.load) begin
@@ -97,7 +98,6 @@ module ds_keys
         if (mac_ready == '1) state_q <= Ready;
       end
       default: begin
-        if (take_nonce_i) nonce_o <= nonce_o + 1'b1;
         loaded_q <= control_i.load;
         if (control_i.change) begin
           key_valid_q   <= takers;
