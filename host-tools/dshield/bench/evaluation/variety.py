@@ -8,7 +8,10 @@ _JOBS = (
     "rw=read bs=4k iodepth=32",
     "rw=randread bs=64k iodepth=32",
     "rw=randread bs=4k iodepth=32 random_distribution=zipf:1.2",
-    "rw=randrw rwmixread=50 bsrange=4k-1m iodepth=32",
+    "rw=randwrite bs=4k iodepth=32 random_distribution=zipf:1.2",
+    "rw=randrw rwmixread=50 bs=4k iodepth=64",
+    # 16 MiB of this would fill the queue only once.
+    "rw=randrw rwmixread=50 bsrange=4k-1m iodepth=32 io_size=128m",
 )
 
 
@@ -21,6 +24,6 @@ def variety(study: Study) -> str:
     rows = study.runs.each(row, _JOBS)
     shared = " ".join(f"{name}={value}" for name, value in _EVERY_JOB.items())
     return paragraphs(
-        f"Each is a fio job with `{shared}`.",
+        f"Each is a fio job with `{shared}`, unless it says otherwise.",
         table(["Options", "Card ÷ direct", f"Target ≥ {TARGET}"], rows),
     )
