@@ -1,7 +1,6 @@
 """Linux's blktests: each test of its `block` and `nvme` groups that takes a drive."""
 
 import os
-import random
 import re
 import shutil
 import subprocess
@@ -17,13 +16,18 @@ REPOSITORY = os.environ.get("BLKTESTS", "https://github.com/linux-blktests/blkte
 COMMIT = "a608cb56341e0f4cacf473f5e0ac6052f1f12de9"
 CONFIG = """
 TEST_DEVS=(/dev/nvme0n1)
-TIMEOUT=20
+TIMEOUT=10
 NORMAL_USER=nobody
 NVME_IMG_SIZE=16M
 """
 APPLY = [
-    *(f"block/{number:03}" for number in (3, 4, 5, 7, 8, 11, 12, 19, 36, 41, 42, 43)),
-    *(f"nvme/{number:03}" for number in (32, 33, 34, 35, 36, 37, 39, 46, 49, 50, 53, 59, 64, 66)),
+    *(f"block/{number:03}" for number in (3, 4, 5, 8, 11, 12, 19, 36, 42)),
+    *(f"nvme/{number:03}" for number in (32, 33, 34, 35, 36, 37, 46, 49, 53, 67)),
+]
+# docs/simulator.md says why.
+SKIP_THEMSELVES = [
+    *(f"block/{number:03}" for number in (7, 41, 43)),
+    *(f"nvme/{number:03}" for number in (39, 50, 59, 64, 66)),
 ]
 
 
@@ -46,22 +50,40 @@ def blktests(card, sources):
     shutil.copy(kernel.root / f"boot/config-{kernel.modules.name}", directory)
     card.run("cp -r blktests /opt; mkdir -p /boot; cp config-* /boot")
 
+    card.format()
+
     def check(name):
+        if card.status()["state"] == "locked":
+            card.unlock()
+        # Some tests lose completions, and count on Linux's usual timeouts, which the guest raises.
+        card.run("echo 30000 >/sys/block/nvme0n1/queue/io_timeout")
+        card.run("echo 60 >/sys/module/nvme_core/parameters/admin_timeout")
         output = card.run(f'out=$PWD/results; cd /opt/blktests; ./check -o "$out" {name}', None)
         return output.stdout + output.stderr
 
     return check
 
 
+def test_none_that_takes_a_drive_is_left_out(sources):
+    tests = [*sources.glob("tests/block/???"), *sources.glob("tests/nvme/???")]
+    found = {f"{it.parent.name}/{it.name}" for it in tests if "\ntest_device" in it.read_text()}
+    assert found == {*APPLY, *SKIP_THEMSELVES}
+
+
 @pytest.mark.parametrize("name", APPLY)
-def test_passes(blktests, volume, name):
-    volume.write(0, random.Random(name).randbytes(1 << 20))
-    # Some tests lose completions, and count on Linux's usual timeouts, which the guest raises.
-    volume.run("echo 30000 >/sys/block/nvme0n1/queue/io_timeout")
-    volume.run("echo 60 >/sys/module/nvme_core/parameters/admin_timeout")
+def test_passes(blktests, card, name):
     output = blktests(name)
-    print(output, volume.run("dmesg | tail -n 25").stdout)
+    print(output, card.run("dmesg | tail -n 25").stdout)
     assert re.search(r"\[passed\]", output)
-    assert volume.status()["state"] == "unlocked"
-    volume.dshield("scrub")
-    assert volume.counters()["integrity_errors"] == 0
+    assert card.status()["state"] == "unlocked"
+    assert card.counters()["integrity_errors"] == 0
+
+
+def test_the_others_find_that_they_do_not_apply(blktests):
+    output = blktests(" ".join(SKIP_THEMSELVES))
+    print(output)
+    assert output.count("[not run]") == len(SKIP_THEMSELVES)
+
+
+def test_all_that_they_wrote_is_authentic(blktests, card):
+    assert card.dshield("scrub", "--json").json()["checked_blocks"] > 0

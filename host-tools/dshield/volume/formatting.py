@@ -77,8 +77,9 @@ def format_volume(
         raise failures.popitem()[1]
     status = _choose_sectors(card, status)
     clear(card, status, options.clearing)
+    generation = _outranking_generation(card) if failures else 1
     header = Header(
-        *(key.uuid, _first_generation(card), min(status.ssd.blocks, MAX_DRIVE_BLOCKS), {0: slot}),
+        *(key.uuid, generation, min(status.ssd.blocks, MAX_DRIVE_BLOCKS), {0: slot}),
         sector_size=status.ssd.sector_size,
         trusted_ssd=status.ssd.fingerprint if options.assume_atomic_writes else 0,
     )
@@ -108,8 +109,8 @@ def _choose_sectors(card: Connection, status: Status) -> Status:
     return status
 
 
-def _first_generation(card: Connection) -> int:
-    """1, unless a header that could not be overwritten must be outranked."""
+def _outranking_generation(card: Connection) -> int:
+    """Above that of a header that could not be overwritten."""
     with suppress(DeviceError):
         old, _ = HeaderCopies.read(card.path, card.commands).newest()
         return min(old.generation + 1, MAX_GENERATION // 2)
