@@ -34,7 +34,10 @@ module ds_write_ring
     output ssd_req_t       ssd_req_o[StageStreams],
     input  ssd_rsp_t       ssd_rsp_i[StageStreams]
 );
-  ring_ptr_t admitted, sealed, judged, retired, distance, found_distance, limit_q;
+  // A burst waits for its first commit, and each commit costs two log blocks. This balances them.
+  localparam int IdleBatch = 40;
+
+  ring_ptr_t admitted, sealed, judged, retired, distance, found_distance, limit_q, batch_q;
   sealed_t result;
   slot_id_t mark_slot, journal_slot;
   events_t events;
@@ -49,7 +52,7 @@ module ds_write_ring
   assign held = control_i.paused || append_rsp_i.paused;
   assign empty_o = admitted == retired;
   assign all_sealed_o = admitted == sealed;
-  assign append_req_o.batch = limit_q >> 2;
+  assign append_req_o.batch = batch_q;
   assign retire_req_o.hold = finding_for_read ||
       (ring_req_i.pinned && ring_req_i.pinned_slot == slot_id_t'(retired));
   assign moving = admitting || judging || journaling || issuing || finding_for_read;
@@ -180,6 +183,8 @@ module ds_write_ring
     automatic logic [13:0] slots = 14'(control_i.use_dram ? RingSlots : ChipRingSlots);
     automatic logic [13:0] half = control_i.journal_blocks >> 1;
     limit_q <= ring_ptr_t'(control_i.may_tear && half < slots ? half : slots);
+    batch_q <= ring_req_i.open_reads == '0 && limit_q > ring_ptr_t'(4 * IdleBatch) ?
+        ring_ptr_t'(IdleBatch) : limit_q >> 2;
     paused_q <= held || append_rsp_i.backed_up || unjudged;
     outside_fence_q <= admission_i.block.valid && !io_rsp_o.block_ready &&
         admission_i.block.block - control_i.fence_first >= control_i.fence_count;
