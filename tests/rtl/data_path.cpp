@@ -34,7 +34,7 @@ void exercise(Test& test, const Mix& mix, unsigned depth = 32) {
   lock_and_check_drive(machine);
 }
 
-SCENARIO(random_io_one_at_a_time) { exercise(test, {.ios = 80, .span = 256}, 1); }
+SLOW_SCENARIO(random_io_one_at_a_time) { exercise(test, {.ios = 80, .span = 256}, 1); }
 
 SCENARIO(random_io_deep) { exercise(test, {.ios = 600}, 128); }
 
@@ -51,7 +51,7 @@ SCENARIO(random_io_with_back_pressure) {
   exercise(test, {.ios = 300, .span = 512});
 }
 
-SCENARIO(random_io_with_one_vector_and_short_queues) {
+SLOW_SCENARIO(random_io_with_one_vector_and_short_queues) {
   test.options.driver = {.io_queues = 7, .queue_entries = 3, .shared_vector = true};
   exercise(test, {.ios = 300, .max_blocks = 3});
 }

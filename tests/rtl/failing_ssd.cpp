@@ -29,7 +29,7 @@ void reseat(Machine& machine, Time absence) {
 }
 
 // A configuration access that sets out just as the link goes is never answered.
-SCENARIO(an_ssd_that_is_pulled_out_as_it_starts_is_found_again) {
+SLOW_SCENARIO(an_ssd_that_is_pulled_out_as_it_starts_is_found_again) {
   constexpr Time kStep = 8 * kCycle, kBetweenTwoAccesses = 3 * kMicrosecond;
   Machine machine(test.options);
   machine.boot();
@@ -180,12 +180,12 @@ SCENARIO(an_ssd_with_fatal_status_is_reset_and_nothing_fails) {
   fail_under_load(test, [](Machine& m) { m.ssd().fail_fatally(); }, true);
 }
 
-SCENARIO(an_ssd_that_stays_silent_gives_errors) {
+SLOW_SCENARIO(an_ssd_that_stays_silent_gives_errors) {
   fail_under_load(
       test, [](Machine& m) { m.ssd().set_silence(Ssd::Silence::kCommands); }, false, 125 * kSecond);
 }
 
-SCENARIO(an_ssd_that_answers_no_packet_gives_errors) {
+SLOW_SCENARIO(an_ssd_that_answers_no_packet_gives_errors) {
   test.options.slot.card.ssd_bridge = {.flags_timeouts = test.random.percent(50),
                                        .completion_timeout = 100 * kMicrosecond};
   fail_under_load(

@@ -98,7 +98,7 @@ void change_under_load(Test& test, Mode mode) {
 
 SCENARIO(the_key_changes_twice_under_load_in_pro) { change_under_load(test, Mode::kPro); }
 
-SCENARIO(the_key_changes_twice_under_load_in_basic) { change_under_load(test, Mode::kBasic); }
+SLOW_SCENARIO(the_key_changes_twice_under_load_in_basic) { change_under_load(test, Mode::kBasic); }
 
 SCENARIO(the_earlier_key_opens_nothing_that_is_written_later) {
   Machine machine(small(test.options));
@@ -131,7 +131,8 @@ SCENARIO(a_reseal_never_undoes_a_write_or_a_trim) {
   for (u64 block = 0; block < 48; block += 4) {
     // From well before the Reseal to well after it.
     const Request stale = reseal_of(machine, block, 4);
-    machine.io.submit({.kind = block % 8 == 0 ? Io::kWrite : Io::kTrim, .block = block, .count = 3});
+    machine.io.submit(
+        {.kind = block % 8 == 0 ? Io::kWrite : Io::kTrim, .block = block, .count = 3});
     machine.simulation.run_for(block / 8 * block / 8 * kMicrosecond);
     CHECK(machine.driver.execute(block % 3 == 0 ? 2 : 1, stale).ok());
     machine.io.drain();
@@ -140,7 +141,7 @@ SCENARIO(a_reseal_never_undoes_a_write_or_a_trim) {
   CHECK(list_earlier(machine, 0).ranges.empty());
 }
 
-SCENARIO(a_change_of_key_survives_power_cuts) {
+SLOW_SCENARIO(a_change_of_key_survives_power_cuts) {
   Machine machine(small(test.options));
   machine.open({3, 4, 5, 300, kInnerRange});
   // Only the first superblock gets the new key.

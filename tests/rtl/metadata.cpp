@@ -42,7 +42,7 @@ SCENARIO(pro_with_more_metadata_than_the_caches_hold) {
   CHECK(overflow_caches(test, 3 * kCacheLines, 8 * kCacheLines).at("hmb_hits") > 0);
 }
 
-SCENARIO(pro_with_more_metadata_than_a_small_hmb_holds) {
+SLOW_SCENARIO(pro_with_more_metadata_than_a_small_hmb_holds) {
   test.options.driver.hmb_limit = kMiB;
   test.options.slot.set_back_pressure(10);
   const Counters counters = overflow_caches(test, 600, 1500);
@@ -79,7 +79,7 @@ void interrupt_load(Test& test, const std::function<void(Machine&)>& disturb) {
   lock_and_check_drive(machine);
 }
 
-SCENARIO(hmb_withdrawn_under_load) {
+SLOW_SCENARIO(hmb_withdrawn_under_load) {
   interrupt_load(test, [](Machine& machine) {
     machine.driver.withdraw_hmb();
     CHECK(!machine.control.status().has(CardStatus::kPro));

@@ -59,7 +59,7 @@ SCENARIO(shutdown_makes_completed_writes_durable) {
   machine.io.verify_all();
 }
 
-SCENARIO(perst_and_power_loss_erase_the_key) {
+SLOW_SCENARIO(perst_and_power_loss_erase_the_key) {
   Machine machine(test.options);
   machine.open();
   for (const bool power_loss : {false, true}) {

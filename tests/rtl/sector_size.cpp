@@ -19,7 +19,7 @@ MachineOptions with_small_sectors(MachineOptions options, bool offers_both) {
   return options;
 }
 
-SCENARIO(an_ssd_is_switched_to_large_sectors_though_that_takes_minutes) {
+SLOW_SCENARIO(an_ssd_is_switched_to_large_sectors_though_that_takes_minutes) {
   Machine machine(with_small_sectors(test.options, true));
   machine.ssd().delays.format = 3 * 60 * kSecond;
   machine.open({1});

@@ -43,7 +43,7 @@ SCENARIO(a_stall_of_20_s_costs_only_a_pause) {
 }
 
 // More than the card has rows for, and than the SSD has room for.
-SCENARIO(a_stall_with_full_queues_fails_nothing) {
+SLOW_SCENARIO(a_stall_with_full_queues_fails_nothing) {
   test.options.driver.recovers = true;
   test.options.slot.ssd.max_queue_entries = 16;
   Machine machine(with_one_queue(test.options));
@@ -162,7 +162,7 @@ SCENARIO(a_buffer_that_cannot_be_given_back_in_time_stays_with_the_card) {
   machine.io.verify_all();
 }
 
-SCENARIO(a_slow_start_is_waited_for_and_the_host_is_served_meanwhile) {
+SLOW_SCENARIO(a_slow_start_is_waited_for_and_the_host_is_served_meanwhile) {
   test.options.slot.ssd.delays = {
       .config_retry = 55 * kSecond, .ready = 100 * kSecond, .identify = 55 * kSecond};
   Machine machine(with_one_queue(test.options));

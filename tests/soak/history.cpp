@@ -207,7 +207,6 @@ class History {
   }
 
   void play(Episode episode) {
-    if (getenv("SOAK_TRACE")) fprintf(stderr, "# play %s\n", kEpisodeNames[episode]); //TRACE
     Driver& driver = machine().driver;
     switch (episode) {
       case kPlainIo:

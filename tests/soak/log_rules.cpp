@@ -125,7 +125,8 @@ SCENARIO(a_log_that_wraps_is_replayed) {
 // Each write takes a log block of its own, and the leaves take turns.
 void fill_log(Bench& bench, u64 blocks) {
   for (u64 count = 0; count < blocks; ++count) {
-    bench.execute({.kind = Io::kWrite, .block = count * 7 % 40 * 11 * kLeaf + count % 3, .fua = true});
+    bench.execute(
+        {.kind = Io::kWrite, .block = count * 7 % 40 * 11 * kLeaf + count % 3, .fua = true});
   }
 }
 
@@ -133,7 +134,8 @@ void fill_log(Bench& bench, u64 blocks) {
 constexpr u64 kSweptDrive = 256 * kMiB, kWholeTable = 512;
 
 void lap_the_log(const Test& test, u64 table_pages) {
-  Bench bench(test, {.drive_size = kSweptDrive, .table_pages = table_pages, .log_blocks = kShortLog});
+  Bench bench(test,
+              {.drive_size = kSweptDrive, .table_pages = table_pages, .log_blocks = kShortLog});
   const u64 first = bench.on_drive().end();
   Random random = bench.machine.random.fork();
   bench.on_step = [&] {

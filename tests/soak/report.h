@@ -10,7 +10,7 @@ class Report {
   // Saves no images if `folder` is empty.
   Report(Rig& rig, std::string folder);
 
-  void count(const std::string& name, u64 more = 1) { counts_[name] += more; if (getenv("SOAK_TRACE") && name != "trial_cuts") fprintf(stderr, "# %s\n", name.c_str()); } //TRACE
+  void count(const std::string& name, u64 more = 1) { counts_[name] += more; }
   void save_image();
   // A bad block may have changed these, so the images so far need not agree on them.
   void excuse(u64 first, u64 count) const;

@@ -11,9 +11,7 @@ Rig::Rig(const MachineOptions& options) : machine(options) {
     bad.see_write(offset / kBlockSize, bytes);
     count_step(Fuse::kWrite, watch.region_of(offset / kBlockSize));
   };
-  hooks.on_completion = [this](const nvme::Command& c, nvme::Completion& d) { //TRACE
-    static const bool trace = getenv("SOAK_TRACE"); //TRACE
-    if (trace) { u64 b = c.first_lba() * machine.ssd().options().sector_size / kBlockSize; const char* n[]={"hdr","super","log","jour","tree","spare","data"}; auto r=watch.region_of(b); fprintf(stderr, "%lu/%lu op%d %s %lu +%u st%x\n", machine.simulation.now()/kCycle, machine.simulation.cycles_run(), c.opcode, n[int(r)], r==Region::kData? b-machine.layout.data_start:b, c.cdw12&0xffff, load<u16>(bytes_of(d),14)>>1); } //TRACE
+  hooks.on_completion = [this](const nvme::Command&, nvme::Completion&) {
     count_step(Fuse::kAnyStep, {});
   };
 }

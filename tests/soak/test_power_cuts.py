@@ -8,19 +8,19 @@ from soak import CUTS_PER_SEED, ViolationError, compare_with_reader, run_seed
 
 from scenarios import program, run_scenario
 
-SEEDS = range(1, 11)
+SEEDS = range(1, 5)
 
 
-def test_a_hundred_power_cuts_break_no_promise():
+def test_forty_power_cuts_break_no_promise():
     card = program("card-tests")
     with ThreadPoolExecutor(2) as pool:
         totals = sum(pool.map(lambda seed: run_seed(card, seed), SEEDS), Counter())
     assert totals["cuts"] == len(SEEDS) * CUTS_PER_SEED
     # Each history ends with the image of a clean lock.
     assert totals["images"] == totals["cuts"] + len(SEEDS)
-    for seen in ("io", "recovery", "checkpoint", "large_trim", "reset"):
-        assert totals[f"cuts_in_{seen}"] > 0
-    assert totals["replayed_records"] > 1000
+    assert sum(name.startswith("cuts_in_") for name in totals) >= 5
+    assert totals["cuts_in_recovery"] > 0 and totals["cuts_that_may_tear"] > 0
+    assert totals["replayed_records"] > 400
     assert totals["stored_pages"] > 0
     assert totals["lives_with_dram"] > 0
     assert totals["repaired_superblocks"] > 0

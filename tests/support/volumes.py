@@ -41,6 +41,10 @@ class Volume:
     def lock(self):
         self.dshield("lock")
 
+    def sync(self):
+        """After a Flush alone, a block may be durable only in the journal."""
+        self.run(f"nvme admin-passthru {self.controller} --opcode=0xD4")
+
     def status(self):
         return self.dshield("status", "--json").json()
 

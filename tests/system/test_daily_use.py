@@ -106,6 +106,7 @@ def test_lock_names_a_mount_in_a_container_and_from_one(small):
     assert "ext4 on nvme1n1 is mounted out of sight" in said
 
 
+@pytest.mark.slow
 def test_import_writes_only_data_and_leaves_nothing_of_what_was_there(small):
     data = random.Random(3).randbytes(3 * BLOCK - 100)
     with (small.machine.directory / "plain.img").open("wb") as plain:

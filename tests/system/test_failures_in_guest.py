@@ -73,6 +73,7 @@ def test_unbinding_the_driver_in_mid_io_leaves_every_block_whole(unlocked):
     }
 
 
+@pytest.mark.slow
 def test_discarding_the_whole_volume_takes_little_work(unlocked):
     unlocked.lock()
     unlocked.unlock("--table-size 1M")  # Each discard looks through the table, slowly if simulated.
@@ -105,7 +106,8 @@ def test_trimmed_data_does_not_return_with_its_old_ciphertext(small):
     assert small.read(0, 12) == OLD * 4 + bytes(4 * BLOCK) + OLD * 4
 
 
-@pytest.mark.parametrize("anchor", ["anchor.file", pytest.param("tpm", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("anchor", ["anchor.file", "tpm"])
 def test_an_older_drive_is_refused_until_it_is_accepted(small, anchor):
     option = f"--anchor {anchor}"
     small.format(option)
@@ -130,6 +132,7 @@ def test_an_older_drive_is_refused_until_it_is_accepted(small, anchor):
     small.unlock(option, status=6)
 
 
+@pytest.mark.slow
 def test_a_media_error_fails_one_block_and_reaches_the_error_log(small):
     small.format()
     small.unlock()
@@ -187,6 +190,7 @@ def wait_for_lines(path, count):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 def test_ext4_and_sqlite_keep_every_commit_across_a_power_cut(large):
     """Two writers run on ext4, and tell the host of each commit after it returns."""
     machine, anchor = large.machine, "--anchor cut.anchor"

@@ -12,6 +12,7 @@ from stored_volumes import DIRECTORY, PASSPHRASE, expected_blocks, unpack
 from volumes import BLOCK, Volume, stored_blocks
 
 DATA = random.Random(1).randbytes(8 * BLOCK)
+FORGET_ANCHORS = "rm -f /var/lib/dshield/*.anchor"
 
 
 @pytest.fixture(scope="module")
@@ -59,11 +60,15 @@ def assert_holds(card, name):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(DIRECTORY.glob("*.img.xz")), ids=lambda path: path.name[:-7]
+    "name",
+    [
+        pytest.param(name, marks=[] if name == "v1-crashed" else pytest.mark.slow)
+        for name in sorted(path.name.removesuffix(".img.xz") for path in DIRECTORY.glob("*.img.xz"))
+    ],
 )
-def test_a_stored_volume_opens_whole_with_its_backup_and_anchor(card, path):
-    name, directory = path.name.removesuffix(".img.xz"), card.machine.directory
-    card.run("true")
+def test_a_stored_volume_opens_whole_with_its_backup_and_anchor(card, name):
+    directory = card.machine.directory
+    card.run(FORGET_ANCHORS)  # The stored volumes share a UUID.
     card.restore_image(unpack(name, directory))
     power_cycle(card)
     card.dshield("header backup", "header --force")
@@ -100,6 +105,7 @@ def test_format_takes_large_sectors_and_so_needs_no_journal(card):
     assert (status["ssd"]["sector_size"], status["journal"]) == (4096, False)
 
 
+@pytest.mark.slow
 def test_scrub_mends_a_node_and_a_header(written):
     written.lock()
     written.unlock()
@@ -117,6 +123,7 @@ def test_scrub_mends_a_node_and_a_header(written):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["superblock", "leaf", "log"])
 def test_an_unwritable_block_is_named_and_the_volume_goes_on(written, place):
     written.lock()
@@ -145,13 +152,14 @@ def test_an_unwritable_block_is_named_and_the_volume_goes_on(written, place):
     assert written.read(0, 32) == DATA * 4
 
 
+@pytest.mark.slow
 def test_one_copy_of_the_log_is_enough_and_the_loss_of_both_is_said(card):
     card.format()
     card.unlock()
     unswept = card.save_image("unswept.img").read_bytes()
     for first in (0, 8, 16):
         card.write(first, DATA)
-    card.run(f"nvme admin-passthru {card.controller} --opcode=0xD4")
+    card.sync()
     power_cycle(card)
     # An idle card soon sweeps its log into the tree: go back to before that.
     for block in superblock_blocks(card.layout.drive_blocks):
@@ -165,6 +173,7 @@ def test_one_copy_of_the_log_is_enough_and_the_loss_of_both_is_said(card):
     card.lock()
 
     card.restore_image(crashed)
+    card.run(FORGET_ANCHORS)
     for copy in (0, 1):
         card.overwrite(card.layout.log_block(tail, copy), bytes(BLOCK))
     power_cycle(card)

@@ -11,13 +11,14 @@ FIO = (
 )
 
 
+@pytest.mark.slow
 def test_fio_verifies_through_the_card_on_qemus_ssd(tmp_path, device):
     if device:
         pytest.skip("a real card has a real SSD")
     options = ["--ssd", "ssd.img", "--ssd-model", "qemu", "--sector-size", "512"]
     with Machine(tmp_path, *options) as machine:
         volume = Volume(machine)
-        volume.format()
+        assert "to 4096-byte sectors" in volume.format().stderr
         assert "QEMU" in volume.dshield("status").stdout
         volume.unlock()
         machine.run(f"{FIO} --do_verify=0 && blkdiscard -f -o 8M -l 1M {volume.disk}")

@@ -123,6 +123,7 @@ def test_a_change_of_key_outlasts_a_cut_and_a_second_change(card):
     assert readable_with(known, card, range(64)) == []
 
 
+@pytest.mark.slow
 def test_a_read_only_unlock_of_a_crashed_volume_changes_no_byte(card):
     power_cycle(card)
     before = stored_blocks(card.image)

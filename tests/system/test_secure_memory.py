@@ -62,6 +62,7 @@ def test_load_map_change_store_and_read_back(card, flag, reencrypted):
     assert card.read(100, 3) == DATA[:4099] + b"hello" + DATA[4104:]
 
 
+@pytest.mark.slow
 def test_the_file_reads_and_writes_bytes_and_lock_forgets_them(card):
     node = f"/dev/{Driver(card).name}_memory"
     peek = f"dd if={node} bs=9 count=1 skip=4093 iflag=skip_bytes status=none | xxd -p"
@@ -85,6 +86,7 @@ def test_the_file_reads_and_writes_bytes_and_lock_forgets_them(card):
     assert card.read(100, 3) == DATA
 
 
+@pytest.mark.slow
 def test_an_unchanged_page_mends_its_block(card):
     move(card, "load", "--block 100 --count 3 --page 0")
     card.inject("store-cache")
@@ -93,6 +95,7 @@ def test_an_unchanged_page_mends_its_block(card):
     assert card.read(100, 3) == DATA
 
 
+@pytest.mark.slow
 def test_a_store_into_a_disk_that_is_claimed_must_be_forced(card):
     script(
         card,

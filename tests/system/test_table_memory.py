@@ -84,7 +84,7 @@ def test_each_card_gets_what_it_needs_of_its_share(machine, cards):
 
     before = memory(machine, "MemAvailable")
     said = large.volume.unlock("--table-size 200M").stderr
-    assert "200 MiB of host memory (lent by dshield.ko), which covers 4.96% of" in said
+    assert "200 MiB of host memory (lent by dshield.ko), which covers 4.98% of" in said
     assert large.volume.status()["table_bytes"] == large.lent() == 200 * MIB
     assert memory(machine, "MemAvailable") < before - 150 * MIB
     large.under_load("true")
@@ -101,16 +101,16 @@ def test_each_card_gets_what_it_needs_of_its_share(machine, cards):
 def test_the_table_outlives_resets_and_the_module(cards):
     card = cards[1]
     card.volume.unlock()
-    pci = card.driver.pci
+    switch = f"{card.volume.sysfs}/hmb"
     card.under_load(f"nvme reset {card.volume.controller}")
     assert card.table() == ("dshield.ko", 1)
     card.under_load("rmmod dshield")
     assert card.table() == ("host memory buffer", 1)
-    card.under_load(f"modprobe dshield; echo 65536 >{card.file}; echo 0 >{pci}/hmb")
+    card.under_load(f"modprobe dshield; echo 65536 >{card.file}; echo 0 >{switch}")
     assert card.volume.status()["table_bytes"] == 65536
     card.under_load(f"echo 0 >{card.file}")
     assert card.volume.status()["mode"] == "basic"
-    card.run(f"echo 1 >{pci}/hmb")
+    card.run(f"echo 1 >{switch}")
 
 
 def test_a_lock_by_any_means_ends_the_loan_and_only_root_makes_one(cards):

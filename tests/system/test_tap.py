@@ -26,12 +26,15 @@ def tapped(card, name):
     return list(transfers(card.machine.directory / name))
 
 
+@pytest.mark.slow
 def test_the_tap_has_a_blocks_ciphertext_in_both_directions(card):
     card.write(9, NOTE)
+    card.sync()
     assert card.read(9) == NOTE
     seen = tapped(card, "both.pcapng")
-    write, read = ([each for each in seen if each.name == name][-1] for name in ("write", "read"))
-    assert (write.lba, write.payload, write.status) == (read.lba, read.payload, 0)
+    read = [each for each in seen if each.name == "read"][-1]
+    write = [each for each in seen if each.name == "write" and each.lba == read.lba][-1]
+    assert (write.payload, write.status) == (read.payload, 0)
     assert len(write.payload) == BLOCK and len(set(write.payload)) > 200
     assert card.machine.dshield("snoop both.pcapng --search swordfish").stdout == ""
     assert "exists" in card.dshield("tap", "both.pcapng", status=1).stderr
@@ -41,9 +44,8 @@ def test_the_tap_has_a_blocks_ciphertext_in_both_directions(card):
 
 
 def data_writes(seen):
-    """Return the drive's blocks that were written, apart from the log's, which go with FUA."""
-    writes = [each for each in seen if each.name == "write" and each.status == 0]
-    return [each.drive_offset // BLOCK for each in writes if not each.fua]
+    """Return the drive's blocks that were written, among them the log's and the journal's."""
+    return [each.drive_offset // BLOCK for each in seen if (each.name, each.status) == ("write", 0)]
 
 
 def wait_for_write(card, capture, drive_block):
@@ -59,7 +61,9 @@ def wait_for_write(card, capture, drive_block):
 @pytest.mark.slow
 def test_following_loses_nothing_of_spaced_writes(card):
     card.write(100, NOTE)
-    first = data_writes(tapped(card, "first.pcapng"))[-1]
+    card.sync()
+    card.read(100)
+    first = tapped(card, "first.pcapng")[-1].drive_offset // BLOCK
     capture = card.machine.directory / "live.pcapng"
     card.run(f"dshield tap {card.controller} {capture.name} --follow &>tap.log & echo $! >tap.pid")
     try:
@@ -69,9 +73,10 @@ def test_following_loses_nothing_of_spaced_writes(card):
             written = wait_for_write(card, capture, first + step)
     finally:
         card.run("kill $(<tap.pid)")
-    assert written[-5:] == list(range(first, first + 5))
-    writes = [each for each in transfers(capture) if each.name == "write" and each.status == 0]
-    assert len({each.payload for each in writes}) == len(writes)
+    blocks = range(first, first + 5)
+    assert [block for block in written if block in blocks] == [*blocks]
+    writes = [each for each in transfers(capture) if set(data_writes([each])) & set(blocks)]
+    assert len({each.payload for each in writes}) == len(blocks)
 
 
 @pytest.mark.slow

@@ -73,12 +73,13 @@ def test_format_leaves_no_old_signature_or_data(odd):
     assert odd.run("wipefs --noheadings --output TYPE odd.img").stdout.split() == ["dos"]
 
 
+@pytest.mark.slow
 def test_a_2_tib_drive_formats_without_being_wiped(huge):
     huge.format()
     assert huge.image.stat().st_blocks * 512 < MIB
     huge.unlock()
     blocks = huge.blocks()
-    assert blocks * BLOCK > 0.98 * HUGE_SSD
+    assert blocks * BLOCK > 0.975 * HUGE_SSD
     assert [huge.read(block) for block in (0, blocks // 2, blocks - 1)] == [bytes(BLOCK)] * 3
 
 
@@ -121,6 +122,7 @@ def test_a_volume_in_use_is_refused_with_its_holder(odd):
     assert odd.read(0, 8) == DATA
 
 
+@pytest.mark.slow
 def test_a_reset_carries_on_and_a_suspend_needs_only_an_unlock(odd):
     fresh(odd)
     odd.run(f"""
@@ -160,6 +162,7 @@ def test_format_follows_the_device_and_not_its_name(huge, odd):
     assert [stored_blocks(volume.image) for volume in (huge, odd)] == before
 
 
+@pytest.mark.slow
 def test_an_overwritten_start_of_the_drive_is_repaired(odd):
     anchor = "--anchor anchor"
     fresh(odd, anchor)

@@ -30,6 +30,7 @@ def test_an_unformatted_ssd_is_refused_and_left_alone(small):
     assert stored_blocks(small.image) == {}
 
 
+@pytest.mark.slow
 @both_kernels
 def test_512_gib_formats_with_no_more_writing_than_64_mib(large, small):
     for volume in (large, small):
@@ -46,6 +47,7 @@ def test_a_wrong_passphrase_is_refused_and_changes_nothing(small):
     assert stored_blocks(small.image) == before
 
 
+@pytest.mark.slow
 @both_kernels
 def test_a_missing_ssd_is_named_and_can_be_put_back(small):
     small.format()
@@ -105,6 +107,7 @@ def test_fio_verifies_over_more_metadata_than_the_caches_hold(large, mode):
         assert counted["hmb_hits"] > 2 * CACHED_NODES
 
 
+@pytest.mark.slow
 @both_kernels
 def test_the_same_data_never_gives_the_same_ciphertext(small):
     small.format()
@@ -113,6 +116,7 @@ def test_the_same_data_never_gives_the_same_ciphertext(small):
         small.unlock()
         for _ in range(2):
             small.write(5, TEXT * 2)
+            small.sync()
             seen += [small.ciphertext(5), small.ciphertext(6)]
         small.lock()
     # Counter mode would repeat 16 bytes at a time if it reused part of a key stream.

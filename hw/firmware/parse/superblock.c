@@ -28,12 +28,12 @@ status_t superblock_check(const stored_superblock_t* stored, const unlock_t* unl
   if (lab != (unlock->rung != RUNG_REAL) || (lab && superblock->rung != unlock->rung)) {
     return STATUS_LAB_MISMATCH;
   }
-  bool usable = superblock->version == 1
-                    ? superblock->drive_blocks == unlock->drive_blocks
-                    : superblock->version == FORMAT_VERSION &&
-                          superblock->drive_blocks <= MAX_DRIVE_BLOCKS &&
-                          layout_is_valid(&superblock->layout, low_half(superblock->drive_blocks)) &&
-                          superblock->spares_used <= superblock->layout.spare_blocks;
+  bool usable =
+      superblock->version == 1
+          ? superblock->drive_blocks == unlock->drive_blocks
+          : superblock->version == FORMAT_VERSION && superblock->drive_blocks <= MAX_DRIVE_BLOCKS &&
+                layout_is_valid(&superblock->layout, low_half(superblock->drive_blocks)) &&
+                superblock->spares_used <= superblock->layout.spare_blocks;
   // The header may be from before the volume grew.
   bool ours = same_words(superblock->uuid, unlock->uuid, 4) &&
               superblock->drive_blocks >= unlock->drive_blocks;

@@ -48,7 +48,8 @@ static bool apply_record(uint32_t number, bool final) {
     uint32_t block = record.blocks.first;
     block_t data = {KIND_DATA, metadata.layout.data_start + block, block};
     finding_t found = doubt_check(data, &record.entry);
-    if (found == FOUND_NO_DRIVE || (found == FOUND_UNREADABLE && !doubt_allows_loss(data.address))) {
+    if (found == FOUND_NO_DRIVE ||
+        (found == FOUND_UNREADABLE && !doubt_allows_loss(data.address))) {
       return false;
     }
     if (found != FOUND_GOOD) return true;

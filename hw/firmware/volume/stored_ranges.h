@@ -19,6 +19,6 @@ typedef struct {
 _Static_assert(sizeof(stored_ranges_t) == 4096, "the data of Stored Ranges");
 
 status_t stored_ranges(uint64_t first, stored_ranges_t* list);
-// The same for blocks under the earlier key. Nodes under it are sealed again on the way. Blocks from
-// `given_up` to `first` count as done.
+// The same for blocks under the earlier key. Nodes under it are sealed again on the way. Blocks
+// from `given_up` to `first` count as done.
 status_t earlier_ranges(uint32_t first, uint32_t given_up, stored_ranges_t* list);

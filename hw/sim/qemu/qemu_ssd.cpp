@@ -173,6 +173,10 @@ void QemuSsd::deliver(u16 queue) {
   const auto& [command, buffer] = job.mapped();
   const bool succeeded = entry.status_and_phase >> 1 == nvme::kSuccess;
   if (succeeded && entry.sq_id == 0) note_new_queue(command);
+  if (succeeded && entry.sq_id == 0 && command.opcode == nvme::kFormatNvm) {
+    // QEMU's first four formats have 512-byte sectors.
+    sector_size_ = (command.cdw10 & 0xF) < 4 ? 512 : kBlockSize;
+  }
 
   Extents extents = succeeded && command.receives_data() ? buffer : Extents{};
   extents.push_back({address, sizeof entry});
