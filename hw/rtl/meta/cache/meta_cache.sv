@@ -85,7 +85,9 @@ module meta_cache (
     logic          dirtied;
     usage_e        usage;
   } outcome_t;
-  outcome_t outcome_q;
+  line_state_e next_state_q;
+  usage_e usage_q;
+  logic allocated_q;
 
   function automatic outcome_t decide();
     line_state_e state = line_q.state;  // Free if no line was found.
@@ -162,16 +164,18 @@ module meta_cache (
         automatic set_t row = row_q;
         for (int w = 0; w < Ways; w++) begin
           automatic logic chosen = way_q == way_t'(w);
-          row[w].age = next_age(outcome_q.usage, line_q.age, chosen, row[w].age);
-          if (chosen) row[w].state = outcome_q.state;
-          if (chosen && outcome_q.result == ResAllocated) row[w].node = node;
+          row[w].age = next_age(usage_q, line_q.age, chosen, row[w].age);
+          if (chosen) row[w].state = next_state_q;
+          if (chosen && allocated_q) row[w].node = node;
         end
         row_q <= row;
       end
 
       if (phase_q[Decide]) begin
         automatic outcome_t outcome = decide();
-        outcome_q <= outcome;
+        next_state_q <= outcome.state;
+        usage_q <= outcome.usage;
+        allocated_q <= outcome.result == ResAllocated;
         reply_TDATA <= reply_to(outcome.result, outcome.dirtied);
       end
 
