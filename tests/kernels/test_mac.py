@@ -96,7 +96,7 @@ def test_cycle_counts_do_not_depend_on_key_or_data(variant):
 def test_reset_in_mid_transfer_leaves_no_power_or_sum(bench):
     rng = random.Random(4)
     load_random_key(bench, rng)
-    bench.transfer(MAC, [Term(rng.randbytes(16), 1, slot).word() for slot in range(256)], 126)
+    bench.transfer(MAC, [Term(rng.randbytes(16), 1, slot).word() for slot in range(256)], 254)
     bench.reset()
     leftovers = [Term(ZEROS, 0, slot, first=False) for slot in range(256)]
     assert run_mac(bench, leftovers) == [(slot, ZEROS) for slot in range(256)]

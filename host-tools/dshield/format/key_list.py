@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import struct
 from dataclasses import dataclass, field
@@ -12,28 +11,17 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from dshield.format.header import MARK_COUNT, MAX_GENERATION, SLOT_COUNT, Header, Slot
+from dshield.format.header import MARK_COUNT, Header, Slot
 from dshield.format.keys import VolumeKey, derive_key
-from dshield.format.layout import BLOCK_SIZE, MAX_DRIVE_BLOCKS, MIN_DRIVE_BLOCKS
+from dshield.format.stored_list import CONTENTS_OFFSET, HEAD, MAGIC, ROWS, StoredList, with_checksum
 
-#: Its place in each header area.
-LIST_BLOCK = 1
 MAX_WITNESSES = 64
 
-_MAGIC = b"DSHKEYS\0"
-# While a slot is replaced, both it and its successor are listed.
-_ROWS = SLOT_COUNT + 1
-_HEAD = struct.Struct("<8sII16sQQ32s")
-_WRAP = struct.Struct("<32s48s")
 _FIELDS = struct.Struct(f"<Q4I{MARK_COUNT}I8x")
 _MEMBER = struct.Struct("<32s32s")
-_NONCE_SIZE, _TAG_SIZE, _KEY_SIZE = 12, 16, 32
-_SEALED_OFFSET = _HEAD.size + _ROWS * _WRAP.size
-_WITNESSES_OFFSET = _FIELDS.size + _ROWS * _MEMBER.size
+_NONCE_SIZE, _KEY_SIZE = 12, 32
+_WITNESSES_OFFSET = _FIELDS.size + ROWS * _MEMBER.size
 _PLAIN_SIZE = _WITNESSES_OFFSET + MAX_WITNESSES * _KEY_SIZE
-_EARLIER_OFFSET = _SEALED_OFFSET + _NONCE_SIZE + _PLAIN_SIZE + _TAG_SIZE
-_EARLIER_SIZE = _NONCE_SIZE + _KEY_SIZE + _TAG_SIZE
-_CHECKSUM_OFFSET = BLOCK_SIZE - 32
 
 
 @dataclass(frozen=True)
@@ -56,6 +44,19 @@ class SlotPair:
             derive_key(seed, uuid, b"dshield v2 slot secret"),
         )
 
+    def is_named_in(self, stored: StoredList) -> bool:
+        return self.recipient.public in dict(stored.wraps)
+
+    def unwrap(self, stored: StoredList) -> VolumeKey | None:
+        if not (wrapped := dict(stored.wraps).get(self.recipient.public)):
+            return None
+        try:
+            theirs = X25519PublicKey.from_public_bytes(stored.head[-_KEY_SIZE:])
+            cipher = _wrap_cipher(self.private.exchange(theirs), self.recipient, stored.uuid)
+            return VolumeKey(cipher.decrypt(bytes(_NONCE_SIZE), wrapped, stored.head), stored.uuid)
+        except (InvalidTag, ValueError):
+            return None
+
 
 @dataclass(frozen=True)
 class KeyList:
@@ -70,8 +71,8 @@ class KeyList:
 
     def seal(self, key: VolumeKey, header: Header, serial: int) -> bytes:
         ephemeral = X25519PrivateKey.generate()
-        head = _HEAD.pack(
-            *(_MAGIC, self.offered, header.key_stage, header.uuid.bytes, serial),
+        head = HEAD.pack(
+            *(MAGIC, self.offered, header.key_stage, header.uuid.bytes, serial),
             *(header.drive_blocks, ephemeral.public_key().public_bytes_raw()),
         )
         plain = _FIELDS.pack(
@@ -84,89 +85,44 @@ class KeyList:
             cipher = _wrap_cipher(shared, recipient, header.uuid)
             block += recipient.public + cipher.encrypt(bytes(_NONCE_SIZE), key.secret, head)
             plain += _MEMBER.pack(identity, recipient.secret)
-        if len(block) > _SEALED_OFFSET or len(self.witnesses) > MAX_WITNESSES:
+        if len(block) > CONTENTS_OFFSET or len(self.witnesses) > MAX_WITNESSES:
             raise ValueError("too much for a key list")
-        block = block.ljust(_SEALED_OFFSET, b"\0")
+        block = block.ljust(CONTENTS_OFFSET, b"\0")
         plain = plain.ljust(_WITNESSES_OFFSET, b"\0") + b"".join(self.witnesses)
         block += _seal(key, plain.ljust(_PLAIN_SIZE, b"\0"), block)
-        return _with_checksum(
+        return with_checksum(
             block + (_seal(key, self.earlier.secret, head) if self.earlier else b"")
         )
 
 
-@dataclass(frozen=True)
-class StoredList:
-    """An intact key list, which anyone may have written."""
-
-    block: bytes = field(repr=False)
-    uuid: UUID
-    stage: int
-    serial: int
-    drive_blocks: int
-
-    @classmethod
-    def parse(cls, block: bytes) -> StoredList | None:
-        if not block.startswith(_MAGIC) or _with_checksum(block[:_CHECKSUM_OFFSET]) != block:
-            return None
-        _, _, stage, uuid, serial, drive_blocks, _ = _HEAD.unpack_from(block)
-        if serial >= MAX_GENERATION or not MIN_DRIVE_BLOCKS <= drive_blocks <= MAX_DRIVE_BLOCKS:
-            return None
-        return cls(block, UUID(bytes=uuid), stage, serial, drive_blocks)
-
-    @property
-    def has_earlier(self) -> bool:
-        return any(self.block[_EARLIER_OFFSET:][:_EARLIER_SIZE])
-
-    def without_earlier(self) -> bytes:
-        """Destroying the earlier key takes no key."""
-        return _with_checksum(self.block[:_EARLIER_OFFSET])
-
-    def unwrap(self, pair: SlotPair) -> VolumeKey | None:
-        head = self.block[: _HEAD.size]
-        if not (wrapped := dict(self._wraps()).get(pair.recipient.public)):
-            return None
-        try:
-            shared = pair.private.exchange(X25519PublicKey.from_public_bytes(head[-_KEY_SIZE:]))
-            cipher = _wrap_cipher(shared, pair.recipient, self.uuid)
-            return VolumeKey(cipher.decrypt(bytes(_NONCE_SIZE), wrapped, head), self.uuid)
-        except (InvalidTag, ValueError):
-            return None
-
-    def names(self, recipient: Recipient) -> bool:
-        return recipient.public in dict(self._wraps())
-
-    def open(self, key: VolumeKey) -> tuple[KeyList, Header] | None:
-        """The list, and the header that it was written beside, without its slots."""
-        block, earlier = self.block, None
-        try:
-            plain = _open(key, block[_SEALED_OFFSET:_EARLIER_OFFSET], block[:_SEALED_OFFSET])
-            if self.has_earlier:
-                sealed = block[_EARLIER_OFFSET:][:_EARLIER_SIZE]
-                earlier = VolumeKey(_open(key, sealed, block[: _HEAD.size]), self.uuid)
-        except InvalidTag:
-            return None
-        generation, migrated, sector_size, trusted, first, *marks = _FIELDS.unpack_from(plain)
-        members = _MEMBER.iter_unpack(plain[_FIELDS.size : _WITNESSES_OFFSET])
-        recipients = {
-            identity: Recipient(public, secret)
-            for (identity, secret), (public, _) in zip(members, self._wraps(), strict=True)
-            if any(identity)
-        }
-        rows = struct.iter_unpack("32s", plain[_WITNESSES_OFFSET:])
-        witnesses = tuple(witness for (witness,) in rows if any(witness))
-        header = Header(
-            *(self.uuid, generation, self.drive_blocks, {}),
-            migrated=bool(migrated),
-            sector_size=sector_size,
-            trusted_ssd=trusted,
-            marks=tuple(filter(None, marks)),
-            key_stage=self.stage,
-            first_drive_blocks=first,
-        )
-        return KeyList(recipients, earlier, witnesses, bool(block[8] & 1)), header
-
-    def _wraps(self) -> list[tuple[bytes, bytes]]:
-        return [*_WRAP.iter_unpack(self.block[_HEAD.size : _SEALED_OFFSET])]
+def open_list(stored: StoredList, key: VolumeKey) -> tuple[KeyList, Header] | None:
+    """The list, and the header that it was written beside, without its slots."""
+    earlier = None
+    try:
+        plain = _open(key, stored.sealed_contents, stored.block[:CONTENTS_OFFSET])
+        if stored.has_earlier:
+            earlier = VolumeKey(_open(key, stored.sealed_earlier, stored.head), stored.uuid)
+    except InvalidTag:
+        return None
+    generation, migrated, sector_size, trusted, first, *marks = _FIELDS.unpack_from(plain)
+    members = _MEMBER.iter_unpack(plain[_FIELDS.size : _WITNESSES_OFFSET])
+    recipients = {
+        identity: Recipient(public, secret)
+        for (identity, secret), (public, _) in zip(members, stored.wraps, strict=True)
+        if any(identity)
+    }
+    rows = struct.iter_unpack("32s", plain[_WITNESSES_OFFSET:])
+    witnesses = tuple(witness for (witness,) in rows if any(witness))
+    header = Header(
+        *(stored.uuid, generation, stored.drive_blocks, {}),
+        migrated=bool(migrated),
+        sector_size=sector_size,
+        trusted_ssd=trusted,
+        marks=tuple(filter(None, marks)),
+        key_stage=stored.stage,
+        first_drive_blocks=first,
+    )
+    return KeyList(recipients, earlier, witnesses, stored.offered), header
 
 
 def _wrap_cipher(shared: bytes, recipient: Recipient, uuid: UUID) -> AESGCM:
@@ -182,8 +138,3 @@ def _seal(key: VolumeKey, plain: bytes, associated: bytes) -> bytes:
 
 def _open(key: VolumeKey, sealed: bytes, associated: bytes) -> bytes:
     return AESGCM(key.list_key).decrypt(sealed[:_NONCE_SIZE], sealed[_NONCE_SIZE:], associated)
-
-
-def _with_checksum(body: bytes) -> bytes:
-    body = body.ljust(_CHECKSUM_OFFSET, b"\0")
-    return body + hashlib.sha256(body).digest()

@@ -15,7 +15,6 @@ from dshield.image.reader import choose_superblock
 from dshield.sizes import format_size
 from dshield.terminal import Notify
 from dshield.volume.copies import HeaderStore, read_blocks
-from dshield.volume.key_change import with_card_keys
 from dshield.volume.opening import Opened
 from dshield.volume.summary import Summary, summarize_bare
 
@@ -47,7 +46,7 @@ class BareDrive:
             return choose_superblock(self._drive, Unsealer(key), opened.header.drive_blocks)
 
         with suppress(IntegrityError):
-            with_card_keys(opened, choose)
+            opened.with_card_keys(choose)
             return True
         return False
 

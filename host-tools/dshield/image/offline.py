@@ -22,7 +22,6 @@ from dshield.volume.anchoring import Found, tpm_access
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.credentials import Key
 from dshield.volume.files import file_error, replacing
-from dshield.volume.key_change import with_card_keys
 from dshield.volume.opening import Opened, open_header
 from dshield.volume.report import Report
 
@@ -68,7 +67,7 @@ def open_volume(
             )
 
         try:
-            volume = with_card_keys(opened, read)
+            volume = opened.with_card_keys(read)
         except MissingAnchorError as error:
             raise MissingAnchorError(
                 f"the volume on {image} is not known to be fresh: {error.cause}",

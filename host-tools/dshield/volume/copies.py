@@ -15,8 +15,8 @@ from dshield.format.header import (
     claimed_version,
     parse_header,
 )
-from dshield.format.key_list import LIST_BLOCK, StoredList
 from dshield.format.layout import BLOCK_SIZE, COPY_NAMES, FORMAT_VERSION, header_block
+from dshield.format.stored_list import LIST_BLOCK, StoredList
 from dshield.terminal import Notify
 from dshield.volume.files import file_error
 

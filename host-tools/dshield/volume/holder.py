@@ -14,7 +14,7 @@ from dshield.format.checkpoint import Checkpoint
 from dshield.format.layout import BLOCK_SIZE
 from dshield.sizes import format_size
 from dshield.terminal import Notify
-from dshield.volume import key_change, namespace
+from dshield.volume import namespace
 from dshield.volume.copies import HeaderStore
 
 if TYPE_CHECKING:  # It loads the ciphers, which `status` has no use for.
@@ -78,7 +78,7 @@ class CardHolder:
             )
 
         try:
-            key_change.with_card_keys(opened, recover)
+            opened.with_card_keys(recover)
         except (RollbackError, DamageError):
             return True
         except IntegrityError:

@@ -3,35 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from dshield.device.connection import Connection
-from dshield.device.vendor import OtherKeyError
-from dshield.errors import DeviceError
 from dshield.format.header import Header
-from dshield.format.key_list import MAX_WITNESSES, KeyList
+from dshield.format.key_list import MAX_WITNESSES, KeyList, open_list
 from dshield.format.keys import VolumeKey
 from dshield.format.layout import FORMAT_VERSION
 from dshield.terminal import Notify
 from dshield.volume.copies import HeaderCopies, HeaderStore
 from dshield.volume.opening import Opened
-
-_Result = TypeVar("_Result")
-
-
-def with_card_keys(opened: Opened, use: Callable[[bytes, bytes | None], _Result]) -> _Result:
-    """Gives `use` the key of the superblocks, and the earlier one if blocks may lie under that."""
-    earlier = opened.keys.earlier.card_key if opened.keys.earlier else None
-    if not (opened.is_pending and earlier):
-        return use(opened.key.card_key, earlier)
-    if opened.keys.offered:
-        try:
-            return use(opened.key.card_key, earlier)
-        except (OtherKeyError, DeviceError):  # The latter if one superblock cannot be read.
-            pass
-    return use(earlier, None)
 
 
 def is_under_way(opened: Opened) -> bool:
@@ -60,7 +41,7 @@ def list_block(copies: HeaderCopies, opened: Opened) -> bytes:
     """The key list as it should be stored: the very block that is, if that says the same."""
     stored = copies.key_lists(opened.header.uuid)
     wanted = opened.keys, replace(opened.header, slots={}, version=FORMAT_VERSION)
-    if stored and stored[0].open(opened.key) == wanted:
+    if stored and open_list(stored[0], opened.key) == wanted:
         return stored[0].block
     serial = max((found.serial for found in stored), default=0) + 1
     return opened.keys.seal(opened.key, opened.header, serial)

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
+from typing import TypeVar
 from uuid import UUID
 
-from dshield.errors import IntegrityError, OutOfMemoryError
+from dshield.device.vendor import OtherKeyError
+from dshield.errors import DeviceError, IntegrityError, OutOfMemoryError
 from dshield.format.header import Header, Slot, SlotKind, is_authentic
-from dshield.format.key_list import KeyList, SlotPair
+from dshield.format.key_list import KeyList, SlotPair, open_list
 from dshield.format.keys import VolumeKey
 from dshield.terminal import Notify
 from dshield.volume import slots
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.credentials import Credentials, Key, WrongKeyError, credentials_of, spellings
 from dshield.volume.tpm import TpmError, WrongPasswordError
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,17 @@ class Opened:
     def is_pending(self) -> bool:
         """Whether `key` was drawn, but is not known to have reached the card."""
         return self.header.key_stage % 2 == 1
+
+    def with_card_keys(self, use: Callable[[bytes, bytes | None], _Result]) -> _Result:
+        """Gives `use` the superblocks' key, and the earlier one if blocks may lie under that."""
+        earlier = self.keys.earlier.card_key if self.keys.earlier else None
+        if not (self.is_pending and earlier):
+            return use(self.key.card_key, earlier)
+        if self.keys.offered:
+            # The latter error is for one superblock that cannot be read.
+            with suppress(OtherKeyError, DeviceError):
+                return use(self.key.card_key, earlier)
+        return use(earlier, None)
 
     def with_header(self, header: Header) -> Opened:
         """A slot that the header lacks is no recipient any more."""
@@ -163,11 +178,11 @@ def _find_volume_key(
     """The slot's own volume key counts only as long as no other was drawn."""
     stage = copies.key_stage(uuid)
     for stored in copies.key_lists(uuid):
-        for key in filter(None, (stored.unwrap(pair), in_slot)):
-            if content := stored.open(key):
+        for key in filter(None, (pair.unwrap(stored), in_slot)):
+            if content := open_list(stored, key):
                 return key, *content
         # Older lists are for when this one was tampered with, not for keys that it leaves out.
-        if not stored.names(pair.recipient):
+        if not pair.is_named_in(stored):
             break
     return (in_slot, KeyList(), None) if in_slot and not stage else None
 

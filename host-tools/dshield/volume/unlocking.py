@@ -144,7 +144,7 @@ def _recover(card: Connection, opened: Opened, anchors: Anchors, options: Unlock
 
     try:
         with replay.watched(card, options.progress):
-            parameters = key_change.with_card_keys(opened, recover)
+            parameters = opened.with_card_keys(recover)
         if anchors.given and not (given or options.read_only):
             _demand_anchor(card, opened, anchors.given.store, parameters)
     except DamageError as error:
