@@ -1,6 +1,7 @@
 """hw/synth on designs whose size, depth and delay are known, and on the core."""
 
 import json
+import math
 import subprocess
 import sys
 
@@ -66,10 +67,12 @@ def test_levels_add_up_across_modules_and_only_changes_are_mapped_again(tmp_path
     assert route[1:] == [*(f"gen_link[{n}].u_link.y_o ({n + 1})" for n in range(8)), "end_q"]
 
     done = synthesize(tmp_path, 8, program="timing")
-    assert (done.returncode, done.stderr) == (1, "timing: worst_path_ns is 4.55; 1 over 4.0\n")
+    assert (done.returncode, done.stderr) == (1, "timing: worst_path_ns is 4.69; 1 over 4.0\n")
     paths = {path["route"][-1]: path["ns"] for path in report_in(tmp_path)["paths"]}
     # The clock's allowance and two flip-flops, eight LUTs, and nine wires that cross 16 ports.
-    assert paths["end_q"] == pytest.approx(0.2 + 0.08 + 0.07 + 8 * 0.1 + 9 * 0.2 + 16 * 0.1)
+    # The first of them has five loads, since it also feeds both memories twice.
+    plain = 0.2 + 0.08 + 0.07 + 8 * 0.1 + 9 * 0.2 + 16 * 0.1
+    assert paths["end_q"] == round(plain + 0.06 * math.log2(5), 2)
     # A RAM's output, its wire to the fabric, and the setup of the register beyond the port.
     assert paths["a_o"] == pytest.approx(0.2 + 1.00 + 0.2 + 0.2 + 0.07)
     assert paths["b_o"] == pytest.approx(0.2 + 2.06 + 0.2 + 0.2 + 0.07)

@@ -325,6 +325,7 @@ SCENARIO(rule_16_a_recovery_on_a_failing_drive_changes_nothing) {
 // A crashed volume whose log has a write of each of these past the horizon.
 void crash_with_writes(Bench& bench, const std::vector<u64>& blocks) {
   std::vector<Io> writes;
+  writes.reserve(blocks.size());
   for (const u64 block : blocks) writes.push_back({.kind = Io::kWrite, .block = block});
   bench.add_log({writes}, 0);
 }

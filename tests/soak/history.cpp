@@ -133,7 +133,8 @@ class History {
   }
 
   void step() {
-    if (steps_until_failure_ != 0 && --steps_until_failure_ == 0) fail_drive();
+    if (steps_until_failure_ == 1) fail_drive();
+    if (steps_until_failure_ != 0) --steps_until_failure_;
     if (!trial_random_.percent(kTrialPercent)) return;
     try_cut(machine(), rig_.oracle, trial_random_, !has_bad_block_ && trial_random_.percent(40));
     report_.count("trial_cuts");

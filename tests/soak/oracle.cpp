@@ -58,8 +58,10 @@ void Oracle::data_damaged(u64 block) {
 
 void Oracle::can_write_all() {
   if (!unwritable_) return;
-  may_fail(*unwritable_, 1);
-  unwritten_.insert(*std::exchange(unwritable_, std::nullopt));
+  const u64 block = *unwritable_;
+  unwritable_.reset();
+  may_fail(block, 1);
+  unwritten_.insert(block);
 }
 
 std::set<u64> Oracle::in_doubt() const {

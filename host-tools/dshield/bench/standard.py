@@ -93,7 +93,8 @@ WORKLOADS = {
     job.name: job
     for job in (
         Workload("seq-read", "read", 128 * KIB, ios=256),
-        Workload("seq-write", "write", 128 * KIB, ios=512),
+        # Eight times the write queue: on flash, each of those costs a slow Flush.
+        Workload("seq-write", "write", 128 * KIB, ios=1024),
         Workload("volume-read", "randread", ios=4096),
         Workload("volume-write", "randwrite", ios=8192),
         Workload("volume-mixed", "randrw", 16 * KIB, ios=2048, read_percent=70),

@@ -110,7 +110,7 @@ void Ltssm::change_speed() {
   if (generation() == 3 && !fails) {
     fails = options.fault == LinkFault::kGen3Fails;
     // Only the port that faces upstream has phase 0.
-    for (u8 phase = function_.layout().root_port ? 1 : 0; phase <= (fails ? 1 : 3); ++phase) {
+    for (int phase = function_.layout().root_port ? 1 : 0; phase <= (fails ? 1 : 3); ++phase) {
       steps.push_back({static_cast<u8>(kEqualization0 + phase)});
     }
     if (!fails) steps.push_back({kRecoveryLock});
