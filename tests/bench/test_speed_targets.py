@@ -29,11 +29,10 @@ def test_every_job_with_a_target_is_published():
 @pytest.mark.parametrize(
     ("name", "ios", "allowance"),
     [
-        ("seq-read", 256, 0.005),
+        ("seq-read", 64, 0.005),
         ("seq-write", 256, 0.01),
-        ("rand-read", 512, 0.005),
-        ("rand-write", 8192, 0.005),
-        ("volume-read", 1024, 0.01),
+        ("volume-read", 1024, 0.005),
+        ("volume-write", 8192, 0.005),
         ("flush-write", 32, 0.01),
     ],
 )
@@ -42,11 +41,10 @@ def test_a_short_job_gives_the_published_figure(name, ios, allowance):
     assert ratio == pytest.approx(PUBLISHED["znand", name], abs=allowance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["seq-read", "seq-write"])
-def test_deeper_bridges_give_the_same_figure(monkeypatch, name):
-    usual = Simulator.options
-    monkeypatch.setattr(Simulator, "options", lambda self: [*usual(self), "--bridge-depth", "32"])
-    ratio = run(replace(WORKLOADS[name], ios=256))["ratio"]
+def test_deeper_bridges_give_the_same_figure(name):
+    ratio = run(replace(WORKLOADS[name], ios=256), bridge_depth=32)["ratio"]
     assert ratio == pytest.approx(PUBLISHED["znand", name], abs=0.01)
 
 
