@@ -35,8 +35,10 @@ module ds_write_ring
     input  ssd_rsp_t       ssd_rsp_i[StageStreams]
 );
   // A burst waits for its first commit, and each commit costs two log blocks. This balances them.
-  localparam int IdleBatch = 40;
+  // A long stream gets full log blocks, since each one also moves the sweep on.
+  localparam int BurstBatch = 40, BurstBits = 10;
 
+  logic [BurstBits:0] burst_q;  // Writes since the last rest or Flush, as far as it counts.
   ring_ptr_t admitted, sealed, judged, retired, distance, found_distance, limit_q, batch_q;
   sealed_t result;
   slot_id_t mark_slot, journal_slot;
@@ -183,8 +185,12 @@ module ds_write_ring
     automatic logic [13:0] slots = 14'(control_i.use_dram ? RingSlots : ChipRingSlots);
     automatic logic [13:0] half = control_i.journal_blocks >> 1;
     limit_q <= ring_ptr_t'(control_i.may_tear && half < slots ? half : slots);
-    batch_q <= ring_req_i.open_reads == '0 && limit_q > ring_ptr_t'(4 * IdleBatch) ?
-        ring_ptr_t'(IdleBatch) : limit_q >> 2;
+    if (empty_o || awaited_i || !rst_ni) burst_q <= '0;
+    else if (add && !burst_q[BurstBits]) burst_q <= burst_q + 1'b1;
+    batch_q <= limit_q >> 2;
+    if (!burst_q[BurstBits] && ring_req_i.open_reads == '0 && limit_q > ring_ptr_t'(4 * BurstBatch)) begin
+      batch_q <= ring_ptr_t'(BurstBatch);
+    end
     paused_q <= held || append_rsp_i.backed_up || unjudged;
     outside_fence_q <= admission_i.block.valid && !io_rsp_o.block_ready &&
         admission_i.block.block - control_i.fence_first >= control_i.fence_count;
