@@ -95,6 +95,7 @@ def test_only_the_rogue_ssd_makes_dma_that_fits_no_command(full_run):
         assert any(b"swordfish" in payload for payload in reads) == (name == "plain")
 
 
+@pytest.mark.slow
 def test_many_large_commands_in_flight_on_512_byte_sectors(tmp_path):
     capture = tmp_path / "bench.pcapng"
     words = (

@@ -78,7 +78,7 @@ class Image:
         ]
 
 
-@pytest.fixture(scope="module", params=["tearing", "atomic"])
+@pytest.fixture(scope="module", params=["tearing", pytest.param("atomic", marks=pytest.mark.slow)])
 def images(request, tmp_path_factory):
     folder, found = tmp_path_factory.mktemp("damage"), {}
     report = run_scenario(

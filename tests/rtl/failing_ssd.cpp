@@ -192,11 +192,11 @@ SLOW_SCENARIO(an_ssd_that_answers_no_packet_gives_errors) {
       test, [](Machine& m) { m.ssd().set_silence(Ssd::Silence::kTotal); }, false, 35 * kSecond);
 }
 
-SCENARIO(an_ssd_that_restarts_by_itself_gives_errors) {
+SLOW_SCENARIO(an_ssd_that_restarts_by_itself_gives_errors) {
   fail_under_load(test, [](Machine& m) { m.ssd().reset_controller(); }, false);
 }
 
-SCENARIO(an_ssd_that_is_pulled_out_gives_errors) {
+SLOW_SCENARIO(an_ssd_that_is_pulled_out_gives_errors) {
   test.options.slot.set_back_pressure(test.random.below(2) * 20);
   fail_under_load(test, [](Machine& m) { m.ssd().remove(); }, false);
 }

@@ -86,7 +86,7 @@ SLOW_SCENARIO(hmb_withdrawn_under_load) {
   });
 }
 
-SCENARIO(hmb_withdrawn_and_granted_again_under_load) {
+SLOW_SCENARIO(hmb_withdrawn_and_granted_again_under_load) {
   interrupt_load(test, [](Machine& machine) {
     machine.driver.withdraw_hmb();
     machine.driver.grant_hmb();
@@ -106,7 +106,7 @@ SCENARIO(hmb_returned_after_a_reset) {
 }
 
 // Every cache line is dirty, so the write-backs compete for the few that come clean.
-SCENARIO(a_checkpoint_ends_with_both_caches_full_of_dirty_nodes) {
+SLOW_SCENARIO(a_checkpoint_ends_with_both_caches_full_of_dirty_nodes) {
   test.options.drive_size = 512 * kGiB;
   test.options.mode = Mode::kBasic;
   Machine machine(test.options);

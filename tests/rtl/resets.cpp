@@ -40,7 +40,7 @@ SCENARIO(hot_reset_under_load) {
   });
 }
 
-SCENARIO(shutdown_under_load) {
+SLOW_SCENARIO(shutdown_under_load) {
   reset_under_load(test, [](Machine& machine) {
     machine.driver.shut_down();
     machine.simulation.run_for(kMillisecond);

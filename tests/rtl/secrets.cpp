@@ -168,7 +168,7 @@ void read_everything(Machine& machine) {
   }
 }
 
-SCENARIO(nothing_readable_holds_key_material) {
+SLOW_SCENARIO(nothing_readable_holds_key_material) {
   Machine machine(test.options);
   KeySearch from_card(key_material(machine.volume.key));
   KeySearch to_card = from_card;

@@ -116,7 +116,7 @@ void trickle(Machine& machine, u8 opcode, Time each) {
   };
 }
 
-SCENARIO(a_checkpoint_that_makes_progress_may_take_minutes) {
+SLOW_SCENARIO(a_checkpoint_that_makes_progress_may_take_minutes) {
   constexpr u64 kLeaves = 100;
   Machine machine(with_one_queue(test.options, Mode::kPro));
   machine.open();

@@ -7,6 +7,8 @@ from dshield.image import tamper
 from machine import Machine
 from volumes import BLOCK, Volume
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def card(tmp_path_factory, device):

@@ -4,6 +4,8 @@ import pytest
 
 from driver_files import Driver, kernel_complaints
 
+pytestmark = pytest.mark.slow
+
 TRACING = "/sys/kernel/tracing"
 ALIVE = {
     "pread": "ok",

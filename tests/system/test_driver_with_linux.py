@@ -10,6 +10,8 @@ from dshield.image import tamper
 from machine import Machine
 from volumes import BLOCK, Volume
 
+pytestmark = pytest.mark.slow
+
 DATA = random.Random(6).randbytes(16 * BLOCK)
 FIO = """fio --name=job --ioengine=libaio --direct=1 --iodepth=16 --rw=randwrite --bsrange=4k-128k \
     --size=32M --io_size=1M --verify=crc32c --verify_state_save=0 --output-format=json"""

@@ -8,6 +8,8 @@ import pytest
 from dshield.image import tamper
 from volumes import BLOCK
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = (random.Random(seed).randbytes(BLOCK) for seed in (1, 2))
 FIO = "fio --name=job --ioengine=libaio --direct=1 --iodepth=32 --bsrange=4k-32k --rw=randwrite"
 
@@ -52,7 +54,6 @@ def test_a_reset_in_mid_io_loses_nothing_and_keeps_the_key(unlocked, reset):
     assert unlocked.status()["state"] == "unlocked"
 
 
-@pytest.mark.slow
 def test_unbinding_the_driver_in_mid_io_leaves_every_block_whole(unlocked):
     blocks = 512
     unlocked.write(0, b"a" * blocks * BLOCK)
@@ -73,7 +74,6 @@ def test_unbinding_the_driver_in_mid_io_leaves_every_block_whole(unlocked):
     }
 
 
-@pytest.mark.slow
 def test_discarding_the_whole_volume_takes_little_work(unlocked):
     unlocked.lock()
     unlocked.unlock("--table-size 1M")  # Each discard looks through the table, slowly if simulated.
@@ -88,7 +88,6 @@ def test_discarding_the_whole_volume_takes_little_work(unlocked):
     assert [unlocked.read(block) for block in places] == [bytes(BLOCK)] * len(places)
 
 
-@pytest.mark.slow
 def test_trimmed_data_does_not_return_with_its_old_ciphertext(small):
     small.format()
     small.unlock()
@@ -106,7 +105,6 @@ def test_trimmed_data_does_not_return_with_its_old_ciphertext(small):
     assert small.read(0, 12) == OLD * 4 + bytes(4 * BLOCK) + OLD * 4
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("anchor", ["anchor.file", "tpm"])
 def test_an_older_drive_is_refused_until_it_is_accepted(small, anchor):
     option = f"--anchor {anchor}"
@@ -132,7 +130,6 @@ def test_an_older_drive_is_refused_until_it_is_accepted(small, anchor):
     small.unlock(option, status=6)
 
 
-@pytest.mark.slow
 def test_a_media_error_fails_one_block_and_reaches_the_error_log(small):
     small.format()
     small.unlock()
@@ -151,7 +148,6 @@ def test_a_media_error_fails_one_block_and_reaches_the_error_log(small):
     assert small.read(41) == OLD
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "cure"), [("silence on", "silence off"), ("remove", "insert")])
 def test_an_ssd_that_stops_gives_an_error_from_the_card_not_a_timeout(small, fault, cure):
     small.format()
@@ -172,7 +168,6 @@ def test_an_ssd_that_stops_gives_an_error_from_the_card_not_a_timeout(small, fau
     assert small.read(0) == OLD
 
 
-@pytest.mark.slow
 def test_a_stall_of_20_s_costs_neither_the_key_nor_a_write(small):
     small.format()
     small.unlock()
@@ -190,7 +185,6 @@ def wait_for_lines(path, count):
         time.sleep(0.05)
 
 
-@pytest.mark.slow
 def test_ext4_and_sqlite_keep_every_commit_across_a_power_cut(large):
     """Two writers run on ext4, and tell the host of each commit after it returns."""
     machine, anchor = large.machine, "--anchor cut.anchor"
@@ -230,7 +224,6 @@ def test_ext4_and_sqlite_keep_every_commit_across_a_power_cut(large):
     assert large.counters()["integrity_errors"] == 0
 
 
-@pytest.mark.slow
 def test_shutting_down_in_mid_io_keeps_completed_writes(small):
     small.format()
     small.unlock()

@@ -5,13 +5,14 @@ import pytest
 from machine import Machine
 from volumes import Volume
 
+pytestmark = pytest.mark.slow
+
 FIO = (
     "fio --name=verify --filename=/dev/nvme0n1 --direct=1 --ioengine=libaio --iodepth=16"
     " --rw=randwrite --bsrange=4k-256k --size=3m --verify=crc32c --verify_state_save=0"
 )
 
 
-@pytest.mark.slow
 def test_fio_verifies_through_the_card_on_qemus_ssd(tmp_path, device):
     if device:
         pytest.skip("a real card has a real SSD")

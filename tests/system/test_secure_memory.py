@@ -33,7 +33,10 @@ def script(card, body):
     return card.run(f"python3 - <<'END'\n{head}{textwrap.dedent(body)}\nEND")
 
 
-@pytest.mark.parametrize(("flag", "reencrypted"), [("", [0, 1, 2]), ("--no-hyb", [3, 3, 6])])
+@pytest.mark.parametrize(
+    ("flag", "reencrypted"),
+    [("", [0, 1, 2]), pytest.param("--no-hyb", [3, 3, 6], marks=pytest.mark.slow)],
+)
 def test_load_map_change_store_and_read_back(card, flag, reencrypted):
     where = f"--block 100 --count 3 --page 65533 {flag}"
     start = card.counters()
@@ -112,6 +115,7 @@ def test_a_store_into_a_disk_that_is_claimed_must_be_forced(card):
     assert card.read(100, 3) == DATA[:BLOCK] + bytes(BLOCK) + DATA[2 * BLOCK :]
 
 
+@pytest.mark.slow
 def test_a_page_changed_in_dram_reads_as_ones_and_raises_the_event(card):
     card.machine.require_simulator()
     before = card.counters()

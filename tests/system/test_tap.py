@@ -10,6 +10,8 @@ from dshield.snoop import transfers
 from dshield.snoop.pcapng import CaptureError
 from volumes import BLOCK
 
+pytestmark = pytest.mark.slow
+
 NOTE = b"the password is swordfish".ljust(BLOCK, b".")
 
 
@@ -26,7 +28,6 @@ def tapped(card, name):
     return list(transfers(card.machine.directory / name))
 
 
-@pytest.mark.slow
 def test_the_tap_has_a_blocks_ciphertext_in_both_directions(card):
     card.write(9, NOTE)
     card.sync()
@@ -58,7 +59,6 @@ def wait_for_write(card, capture, drive_block):
         time.sleep(0.2)
 
 
-@pytest.mark.slow
 def test_following_loses_nothing_of_spaced_writes(card):
     card.write(100, NOTE)
     card.sync()
@@ -79,7 +79,6 @@ def test_following_loses_nothing_of_spaced_writes(card):
     assert len({each.payload for each in writes}) == len(blocks)
 
 
-@pytest.mark.slow
 def test_what_overran_the_tap_is_never_shown_as_a_whole_command(card):
     card.write(200, random.Random(1).randbytes(16 * BLOCK))
     seen = tapped(card, "overrun.pcapng")

@@ -10,6 +10,8 @@ from dshield.image import Layout, tamper
 from machine import DSHIELD, Machine
 from volumes import BLOCK, CHEAP_KEY, Volume, stored_blocks
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 HUGE_SSD = 2 << 40
 ODD_SSD = (1 << 30) + 512
@@ -73,7 +75,6 @@ def test_format_leaves_no_old_signature_or_data(odd):
     assert odd.run("wipefs --noheadings --output TYPE odd.img").stdout.split() == ["dos"]
 
 
-@pytest.mark.slow
 def test_a_2_tib_drive_formats_without_being_wiped(huge):
     huge.format()
     assert huge.image.stat().st_blocks * 512 < MIB
@@ -83,7 +84,6 @@ def test_a_2_tib_drive_formats_without_being_wiped(huge):
     assert [huge.read(block) for block in (0, blocks // 2, blocks - 1)] == [bytes(BLOCK)] * 3
 
 
-@pytest.mark.slow
 def test_a_2_tib_volume_takes_ext4_and_scrubs_only_what_is_stored(huge):
     huge.format()
     huge.unlock()
@@ -91,7 +91,6 @@ def test_a_2_tib_volume_takes_ext4_and_scrubs_only_what_is_stored(huge):
     assert huge.dshield("scrub", "--json").json()["checked_blocks"] < 1 << 16
 
 
-@pytest.mark.slow
 def test_discarded_data_stays_gone(odd):
     data = random.Random(2).randbytes(16 * MIB)
     odd.format()
@@ -107,7 +106,6 @@ def test_discarded_data_stays_gone(odd):
     assert odd.read(0, len(data) // BLOCK) == data[: 6 * MIB] + bytes(4 * MIB) + data[10 * MIB :]
 
 
-@pytest.mark.slow
 def test_a_volume_in_use_is_refused_with_its_holder(odd):
     fresh(odd)
     refused = f"dshield lock {odd.disk} && exit 99 || test $? = 5"
@@ -122,7 +120,6 @@ def test_a_volume_in_use_is_refused_with_its_holder(odd):
     assert odd.read(0, 8) == DATA
 
 
-@pytest.mark.slow
 def test_a_reset_carries_on_and_a_suspend_needs_only_an_unlock(odd):
     fresh(odd)
     odd.run(f"""
@@ -146,7 +143,6 @@ def test_a_reset_carries_on_and_a_suspend_needs_only_an_unlock(odd):
     assert back.stdout == "before\nafter\n"
 
 
-@pytest.mark.slow
 def test_format_follows_the_device_and_not_its_name(huge, odd):
     huge.format()
     fresh(odd)
@@ -162,7 +158,6 @@ def test_format_follows_the_device_and_not_its_name(huge, odd):
     assert [stored_blocks(volume.image) for volume in (huge, odd)] == before
 
 
-@pytest.mark.slow
 def test_an_overwritten_start_of_the_drive_is_repaired(odd):
     anchor = "--anchor anchor"
     fresh(odd, anchor)
@@ -190,7 +185,6 @@ def test_an_overwritten_start_of_the_drive_is_repaired(odd):
     assert "rollback" in odd.unlock(f"{anchor} --accept-old-header", 6).stderr
 
 
-@pytest.mark.slow
 def test_scrub_and_the_offline_reader_name_the_same_damage_and_it_heals(odd):
     fresh(odd)
     odd.write(300, DATA)
@@ -220,7 +214,6 @@ def test_scrub_and_the_offline_reader_name_the_same_damage_and_it_heals(odd):
     odd.machine.dshield("image verify odd.img -d key")
 
 
-@pytest.mark.slow
 def test_a_format_cut_short_can_be_repeated(huge):
     huge.format()
     huge.run(f"""python3 - <<'END'
@@ -238,7 +231,6 @@ END""")
     assert huge.read(0) == bytes(BLOCK)
 
 
-@pytest.mark.slow
 def test_changed_pcrs_fall_back_to_the_passphrase_until_enrolled_again(odd):
     odd.format()
     odd.dshield("key add", "--key-file key --tpm --tpm-pcrs 0,7")
@@ -250,7 +242,6 @@ def test_changed_pcrs_fall_back_to_the_passphrase_until_enrolled_again(odd):
     assert "needs no TPM" in odd.dshield("key remove", "--key-file key", 1).stderr
 
 
-@pytest.mark.slow
 def test_keys_change_under_a_running_volume_and_its_anchor_follows(odd):
     odd.format("--anchor anchor")
     odd.unlock("--anchor anchor")
@@ -278,7 +269,6 @@ def test_keys_change_under_a_running_volume_and_its_anchor_follows(odd):
     assert "another volume" in odd.dshield("header restore", "header -d key", 1).stderr
 
 
-@pytest.mark.slow
 def test_a_volume_moves_from_an_odd_sized_ssd_to_one_with_larger_sectors(odd):
     odd.format()
     odd.unlock()
