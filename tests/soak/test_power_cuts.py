@@ -30,4 +30,4 @@ def test_an_image_that_differs_from_what_the_card_found_is_noticed(tmp_path):
     report = run_scenario("power_cut_history", "--cuts", 1, "--images", tmp_path)
     assert compare_with_reader(report, tmp_path)["images"] == 2
     with pytest.raises(ViolationError, match="reader and card differ"):
-        compare_with_reader(report.replace("content", "content 4294967295=1", 1), tmp_path)
+        compare_with_reader(report.replace("content", "content 4294967295=1"), tmp_path)
