@@ -171,6 +171,7 @@ SCENARIO(stray_register_accesses_do_no_harm) {
 }
 
 SCENARIO(a_queue_deleted_in_use_is_left_alone_afterwards) {
+  test.options.mode = Mode::kBasic;  // the table would use the link too
   Machine machine(test.options);
   machine.open(block_range(0, 256));
   machine.io.tolerate_errors = true;

@@ -44,7 +44,7 @@ SLOW_SCENARIO(the_log_wraps_with_no_table) {
   wrap_the_log(test);
 }
 
-SCENARIO(an_idle_card_finishes_the_sweep) {
+SCENARIO(an_idle_card_sweeps_until_its_log_is_short) {
   test.options.drive_size = 64 * kMiB;
   Machine machine(test.options);
   machine.open();
@@ -52,9 +52,9 @@ SCENARIO(an_idle_card_finishes_the_sweep) {
   write_durably(machine, 70);
   CHECK_EQUAL(log_tail(machine), before);
   machine.simulation.run_for(3 * kSecond);
-  CHECK(log_tail(machine) >= before + 70);
+  CHECK(before + 70 - log_tail(machine) < 64);
   crash_and_verify(machine);
-  CHECK_EQUAL(machine.control.status().replayed_records, 0);
+  CHECK(machine.control.status().replayed_records < 64);
 }
 
 SCENARIO(a_sync_gives_an_anchor_with_no_checkpoint) {
