@@ -168,7 +168,7 @@ SCENARIO(the_loss_of_both_copies_of_a_log_block_is_said) {
   machine.io.run(1, each_block(Io::kRead, {3, 4, 200, 900}));
 }
 
-SCENARIO(the_loss_of_both_copies_of_a_node_is_said) {
+SLOW_SCENARIO(the_loss_of_both_copies_of_a_node_is_said) {
   for (const unsigned level : {2, 3}) {
     Crashed crashed(test);
     Machine& machine = crashed.machine;
@@ -200,7 +200,7 @@ SCENARIO(a_bad_node_that_the_log_trims_is_no_damage) {
   lock_and_check_drive(machine);
 }
 
-SCENARIO(a_drive_that_fails_every_read_for_a_while_loses_nothing) {
+SLOW_SCENARIO(a_drive_that_fails_every_read_for_a_while_loses_nothing) {
   for (const u64 good_reads : {3, 24, 40}) {
     Crashed crashed(test);
     Machine& machine = crashed.machine;

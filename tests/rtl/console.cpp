@@ -120,7 +120,7 @@ SLOW_SCENARIO(the_console_keeps_to_the_pace_of_a_real_line) {
   CHECK(says(ask(machine, "status"), "SSD link: Gen3 x4"));
 }
 
-SCENARIO(the_console_and_the_host_read_the_same_registers_under_load) {
+SLOW_SCENARIO(the_console_and_the_host_read_the_same_registers_under_load) {
   Machine machine(test.options);
   machine.open(block_range(0, 8));
   machine.driver.root().write32(kManagementBar, 8, 0xC0FFEE);

@@ -42,7 +42,7 @@ SCENARIO(random_io_on_the_same_few_blocks) {
   exercise(test, {.ios = 800, .span = 12, .max_blocks = 4});
 }
 
-SCENARIO(random_io_up_to_a_mebibyte) {
+SLOW_SCENARIO(random_io_up_to_a_mebibyte) {
   exercise(test, {.ios = 30, .span = 4096, .max_blocks = 256}, 8);
 }
 
@@ -71,7 +71,7 @@ SCENARIO(random_io_on_a_small_sector_ssd) {
   exercise(test, {.ios = 100, .max_blocks = 48});
 }
 
-SCENARIO(random_io_on_a_meagre_ssd) {
+SLOW_SCENARIO(random_io_on_a_meagre_ssd) {
   SsdOptions& ssd = test.options.slot.ssd;
   ssd.mdts = 1;
   ssd.max_queue_entries = 4;
@@ -91,7 +91,7 @@ SCENARIO(random_io_at_the_end_of_the_smallest_drive) {
   exercise(test, {.ios = 100, .first_block = Layout(8192).data_blocks - 150, .span = 150});
 }
 
-SCENARIO(random_io_at_the_end_of_the_largest_drive) {
+SLOW_SCENARIO(random_io_at_the_end_of_the_largest_drive) {
   test.options.drive_size = 20 * 1024 * kGiB;
   test.options.slot.ssd.sector_size = 512;
   const u64 end = Layout((u64{1} << 32) - 256).data_blocks;
@@ -99,7 +99,7 @@ SCENARIO(random_io_at_the_end_of_the_largest_drive) {
 }
 
 // Each seed is another card, drive, host and load.
-SCENARIO(random_io_on_a_random_machine) {
+SLOW_SCENARIO(random_io_on_a_random_machine) {
   Random& random = test.random;
   SsdOptions& ssd = test.options.slot.ssd;
   ssd.timing = load_ssd_model(random.percent(25) ? "tlc" : "znand");
@@ -132,7 +132,7 @@ SCENARIO(random_io_on_a_random_machine) {
   lock_and_check_drive(machine);
 }
 
-SCENARIO(buffers_at_every_dword_offset) {
+SLOW_SCENARIO(buffers_at_every_dword_offset) {
   Machine machine(test.options);
   machine.open();
   for (const Io::Kind kind : {Io::kWrite, Io::kRead}) {
@@ -208,7 +208,7 @@ SCENARIO(trims_among_other_io) {
   exercise(test, {.ios = 300, .span = 400, .max_blocks = 12, .trims = 12});
 }
 
-SCENARIO(trims_of_whole_nodes_and_of_the_whole_volume) {
+SLOW_SCENARIO(trims_of_whole_nodes_and_of_the_whole_volume) {
   test.options.drive_size = 512 * kGiB;
   Machine machine(test.options);
   machine.open(block_range(0, 120, 331));

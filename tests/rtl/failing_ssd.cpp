@@ -171,7 +171,7 @@ void fail_under_load(Test& test, const std::function<void(Machine&)>& fault, boo
   }
 }
 
-SCENARIO(an_ssd_that_hangs_is_reset_and_nothing_fails) {
+SLOW_SCENARIO(an_ssd_that_hangs_is_reset_and_nothing_fails) {
   fail_under_load(
       test, [](Machine& m) { m.ssd().set_silence(Ssd::Silence::kUntilReset); }, true, 70 * kSecond);
 }

@@ -64,7 +64,7 @@ void grow(const Test& test, u64 drive_size, u32 version) {
 
 SCENARIO(a_volume_grows_by_half) { grow(test, 48 * kMiB, 2); }
 
-SCENARIO(a_migrated_volume_grows_by_three_levels) { grow(test, 4096 * kGiB, 1); }
+SLOW_SCENARIO(a_migrated_volume_grows_by_three_levels) { grow(test, 4096 * kGiB, 1); }
 
 SCENARIO(a_volume_does_not_grow_into_its_own_tree) {
   for (const u64 more : {0, 16}) {

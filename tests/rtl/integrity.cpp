@@ -118,7 +118,7 @@ SCENARIO(a_damaged_node_loses_its_range_until_that_is_trimmed) {
   }
 }
 
-SCENARIO(a_parent_damaged_before_a_checkpoint_needs_it_turns_the_volume_read_only) {
+SLOW_SCENARIO(a_parent_damaged_before_a_checkpoint_needs_it_turns_the_volume_read_only) {
   constexpr u64 kInnerRange = u64{128} * 128;
   test.options.drive_size = 512 * kGiB;
   test.options.mode = Mode::kBasic;

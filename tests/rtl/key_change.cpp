@@ -175,7 +175,7 @@ SLOW_SCENARIO(a_change_of_key_survives_power_cuts) {
   lock_and_check_drive(machine);
 }
 
-SCENARIO(nodes_that_were_sealed_again_count_only_while_the_table_has_them) {
+SLOW_SCENARIO(nodes_that_were_sealed_again_count_only_while_the_table_has_them) {
   Machine machine(small(test.options));
   machine.open({3});
   machine.io.execute({.kind = Io::kTrim, .block = 3});
@@ -204,7 +204,7 @@ SCENARIO(a_bad_block_holds_the_earlier_key_until_it_is_given_up) {
   CHECK_EQUAL(machine.io.execute({.block = 3}), vendor::kNotAuthentic);
 }
 
-SCENARIO(secure_memory_keeps_its_pages_through_a_change_of_key) {
+SLOW_SCENARIO(secure_memory_keeps_its_pages_through_a_change_of_key) {
   Machine machine(small(test.options));
   machine.open({1, 2, 3});
   const auto load_and_check = [&](u64 block, u64 page) {

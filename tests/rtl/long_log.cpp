@@ -112,7 +112,7 @@ SCENARIO(so_does_a_replay_in_passes_into_a_small_table) {
   CHECK(replay_a_long_log(test, kMiB / 2) < 300);
 }
 
-SCENARIO(a_replay_needs_no_table) { CHECK(replay_a_long_log(test, 0) > 300); }
+SLOW_SCENARIO(a_replay_needs_no_table) { CHECK(replay_a_long_log(test, 0) > 300); }
 
 SCENARIO(the_stored_leaves_are_loaded_after_unlock) {
   Machine machine(test.options);

@@ -146,7 +146,7 @@ SCENARIO(bad_moves_get_their_status_and_change_nothing) {
 }
 
 // Each stream owns a range, which it copies to and fro while others do the same around it.
-SCENARIO(moves_go_on_among_other_io_window_accesses_and_checkpoints) {
+SLOW_SCENARIO(moves_go_on_among_other_io_window_accesses_and_checkpoints) {
   constexpr u64 kStreams = 3, kCount = 6, kRounds = 8, kFirst = 4096;
   test.options.slot.set_back_pressure(10);
   Machine machine(test.options);

@@ -101,7 +101,7 @@ SCENARIO(hmb_lost_without_notice_in_a_reset) {
   });
 }
 
-SCENARIO(hmb_returned_after_a_reset) {
+SLOW_SCENARIO(hmb_returned_after_a_reset) {
   interrupt_load(test, [](Machine& machine) { machine.driver.reset(); });
 }
 
@@ -121,7 +121,7 @@ SLOW_SCENARIO(a_checkpoint_ends_with_both_caches_full_of_dirty_nodes) {
   lock_and_check_drive(machine);
 }
 
-SCENARIO(checkpoint_under_load) {
+SLOW_SCENARIO(checkpoint_under_load) {
   interrupt_load(test, [](Machine& machine) { CHECK_EQUAL(machine.control.checkpoint(), 0); });
 }
 

@@ -47,7 +47,7 @@ void migrate(Test& test, bool crashed) {
   lock_and_check_drive(machine);
 }
 
-SCENARIO(a_locked_volume_of_format_1_migrates_and_keeps_its_anchor) { migrate(test, false); }
+SLOW_SCENARIO(a_locked_volume_of_format_1_migrates_and_keeps_its_anchor) { migrate(test, false); }
 
 SCENARIO(a_crashed_volume_of_format_1_migrates_and_keeps_its_anchor) { migrate(test, true); }
 

@@ -53,7 +53,7 @@ SCENARIO(a_locked_volume_opens_read_only_with_no_table) {
   read_without_writing(machine);
 }
 
-SCENARIO(a_crashed_volume_opens_read_only_with_its_trims_and_its_journal) {
+SLOW_SCENARIO(a_crashed_volume_opens_read_only_with_its_trims_and_its_journal) {
   Machine machine(small(test.options));
   machine.open({3, 4, 200, 300, kInnerRange + 1, kInnerRange + 300});
   machine.io.execute({.kind = Io::kTrim, .block = kInnerRange, .count = 300});

@@ -24,7 +24,7 @@ SCENARIO(controller_reset_under_load) {
   reset_under_load(test, [](Machine& machine) { machine.driver.reset(); });
 }
 
-SCENARIO(function_level_reset_under_load) {
+SLOW_SCENARIO(function_level_reset_under_load) {
   reset_under_load(test, [](Machine& machine) {
     machine.driver.function_level_reset();
     machine.driver.start();

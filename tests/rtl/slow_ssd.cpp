@@ -69,7 +69,7 @@ SCENARIO(a_stall_of_50_s_gets_aborts_and_no_reset) {
   CHECK_EQUAL(machine.driver.statistics.resets, 0);
 }
 
-SCENARIO(a_stall_of_100_s_is_outlasted_through_a_reset_of_both) {
+SLOW_SCENARIO(a_stall_of_100_s_is_outlasted_through_a_reset_of_both) {
   test.options.driver.recovers = true;
   test.options.slot.ssd.aborts = test.random.percent(50);
   Machine machine(with_one_queue(test.options, Mode::kPro));
@@ -226,7 +226,7 @@ bool reads_as_zeros(Machine& machine, u64 block) {
   return machine.driver.execute(1, read).data == Bytes(kBlockSize);
 }
 
-SCENARIO(a_trim_of_256_ranges_is_one_commit_and_few_deallocates) {
+SLOW_SCENARIO(a_trim_of_256_ranges_is_one_commit_and_few_deallocates) {
   Machine machine(with_one_queue(test.options));
   machine.open(block_range(0, 512));
   CHECK(machine.driver.execute(1, scattered_trim(machine, 0, 256, 2)).ok());

@@ -183,7 +183,7 @@ void write_many_leaves(Bench& bench) {
   bench.flush();
 }
 
-SCENARIO(a_crash_is_recovered_with_a_smaller_table_or_none) {
+SLOW_SCENARIO(a_crash_is_recovered_with_a_smaller_table_or_none) {
   Bench bench(test, {.table_pages = 512, .blocks = block_range(0, 100, 3 * kLeaf)});
   for (const u64 pages : {12, 0}) {
     write_many_leaves(bench);

@@ -31,7 +31,7 @@ void expect_migrated(Bench& bench) {
   }
 }
 
-SCENARIO(a_volume_migrates_clean_or_crashed) {
+SLOW_SCENARIO(a_volume_migrates_clean_or_crashed) {
   for (const bool crashed : {false, true}) {
     Bench bench(test, format_1(crashed ? 512 * kGiB : kGiB));
     if (crashed) crash_in_format_1(bench);

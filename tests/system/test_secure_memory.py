@@ -10,6 +10,8 @@ from dshield.image import tamper
 from machine import Machine
 from volumes import BLOCK, Volume
 
+pytestmark = pytest.mark.slow
+
 DATA = os.urandom(3 * BLOCK)
 
 
@@ -35,7 +37,7 @@ def script(card, body):
 
 @pytest.mark.parametrize(
     ("flag", "reencrypted"),
-    [("", [0, 1, 2]), pytest.param("--no-hyb", [3, 3, 6], marks=pytest.mark.slow)],
+    [("", [0, 1, 2]), ("--no-hyb", [3, 3, 6])],
 )
 def test_load_map_change_store_and_read_back(card, flag, reencrypted):
     where = f"--block 100 --count 3 --page 65533 {flag}"
@@ -65,7 +67,6 @@ def test_load_map_change_store_and_read_back(card, flag, reencrypted):
     assert card.read(100, 3) == DATA[:4099] + b"hello" + DATA[4104:]
 
 
-@pytest.mark.slow
 def test_the_file_reads_and_writes_bytes_and_lock_forgets_them(card):
     node = f"/dev/{Driver(card).name}_memory"
     peek = f"dd if={node} bs=9 count=1 skip=4093 iflag=skip_bytes status=none | xxd -p"
@@ -89,7 +90,6 @@ def test_the_file_reads_and_writes_bytes_and_lock_forgets_them(card):
     assert card.read(100, 3) == DATA
 
 
-@pytest.mark.slow
 def test_an_unchanged_page_mends_its_block(card):
     move(card, "load", "--block 100 --count 3 --page 0")
     card.inject("store-cache")
@@ -98,7 +98,6 @@ def test_an_unchanged_page_mends_its_block(card):
     assert card.read(100, 3) == DATA
 
 
-@pytest.mark.slow
 def test_a_store_into_a_disk_that_is_claimed_must_be_forced(card):
     script(
         card,
@@ -115,7 +114,6 @@ def test_a_store_into_a_disk_that_is_claimed_must_be_forced(card):
     assert card.read(100, 3) == DATA[:BLOCK] + bytes(BLOCK) + DATA[2 * BLOCK :]
 
 
-@pytest.mark.slow
 def test_a_page_changed_in_dram_reads_as_ones_and_raises_the_event(card):
     card.machine.require_simulator()
     before = card.counters()
@@ -148,7 +146,6 @@ def test_a_page_changed_in_dram_reads_as_ones_and_raises_the_event(card):
     assert kernel_complaints(card.machine) == ""
 
 
-@pytest.mark.slow
 def test_a_board_with_no_dram_says_so_and_serves_its_volume(tmp_path):
     with Machine(tmp_path, "--ssd", "ssd.img", "--no-dram") as machine:
         card = Volume(machine)

@@ -6,6 +6,8 @@ from driver_files import Driver, kernel_complaints
 from machine import Machine
 from volumes import BLOCK, Volume
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 # Each write has a leaf of its own, and there are more than the cache on chip holds.
 JOB = "--name=t --direct=1 --ioengine=libaio --iodepth=8 --rw=write:508k --size=48m --io_size=384k"
@@ -46,7 +48,7 @@ class Card:
         return status["table_source"], status["table_share"]
 
 
-@pytest.fixture(scope="module", params=["iommu", pytest.param("direct", marks=pytest.mark.slow)])
+@pytest.fixture(scope="module", params=["iommu", "direct"])
 def machine(request, tmp_path_factory, device):
     directory = tmp_path_factory.mktemp(request.param)
     with (directory / "small.img").open("wb") as small:
@@ -130,7 +132,6 @@ def test_a_lock_by_any_means_ends_the_loan_and_only_root_makes_one(cards):
         assert card.run(script, status=None).status != 0
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["unbind", "remove"])
 def test_a_card_that_goes_under_load_gives_its_memory_back(machine, cards, how):
     card = cards[0]
@@ -149,7 +150,6 @@ def test_a_card_that_goes_under_load_gives_its_memory_back(machine, cards, how):
     card.verify()
 
 
-@pytest.mark.slow
 def test_little_and_fragmented_memory_gives_a_smaller_table(machine, cards):
     card = cards[0]
     # A pipe's pages cannot be moved. Every other one is let go again.
