@@ -12,7 +12,7 @@ from dshield.bench.standard import GIB, MIB, TARGETS, WORKLOADS, Workload
 
 CARD = "D-Shield"
 # The jobs keep above the peers' headers and journal, and within what is left beside their tags.
-_OFFSET, _RANGE = GIB, 498 * GIB
+_OFFSET, _RANGE = GIB, 494 * GIB
 # As much as the journal holds, or more. Writes come first, since only written blocks can be read.
 _MOVED = {
     "seq-write": 128 * MIB,
