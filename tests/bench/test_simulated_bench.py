@@ -28,6 +28,7 @@ def test_direct_meets_the_closed_form_and_the_outputs_agree(bench):
         assert "<b>" not in Path(page).read_text()
 
 
+@pytest.mark.slow
 def test_a_card_slowed_on_purpose_shows_it(bench, monkeypatch):
     job = ASYNC + "[a]\nbs=128k\nsize=2m\n"
     bench("-o", "usual.json", job=job)
