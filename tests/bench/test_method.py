@@ -64,7 +64,8 @@ def test_a_short_list_over_a_large_range_is_not_taken_to_be_cached(bench):
 def test_a_cold_run_pays_for_the_nodes_that_it_leaves_dirty():
     side = card(Workload("job", "write", 128 << 10, span=2 * MIB), start="cold")
     unpaid = side["unpaid_blocks"]
-    assert unpaid == 4 + 2 * 3 + 3  # leaves, both copies of the nodes above them, and superblocks
+    assert side["counters"]["metadata_writes"] == 2  # the sweep has begun on the job's 4 leaves
+    assert unpaid == 14  # all that the closing checkpoint writes, with both copies of 3 inner nodes
     assert side["unpaid_seconds"] == pytest.approx(unpaid * WRITE_SECONDS, rel=0.05)
     assert side["seconds"] == pytest.approx(side["cycles"] / 250e6 + side["unpaid_seconds"], 1e-3)
     assert side["bytes_per_s"] == pytest.approx(2 * MIB / side["seconds"])
