@@ -15,6 +15,7 @@ module ds_core
     parameter FirmwareFile = "firmware.hex"  // 32-bit words for $readmemh; "" loads nothing.
 ) (
     input  logic                  clk_i,
+    input  logic                  cpu_clk_i,  // The same clock. Only a simulator tells them apart.
     input  logic                  rst_ni,  // Power-on or PERST; erases the key.
     input  logic [47:0]           time_i,  // In units of 4 ns.
     output logic                  idle_o,  // Only an input or a timer can end it.
@@ -271,7 +272,7 @@ module ds_core
   ds_cpu #(
       .FirmwareFile(FirmwareFile)
   ) u_cpu (
-      .clk_i,
+      .clk_i(cpu_clk_i),
       .rst_ni,
       .control_o(control_access),
       .control_word_i(control_word),

@@ -3,6 +3,7 @@
 // bridge and 1 the SSD's. Every change of tick_i is one clock cycle, and the other inputs are
 // registered on it: they are what the models drive in the next cycle. So a cycle costs one
 // evaluation, and no logic of the core depends on a top-level input.
+// With cpu_alone_i, that cycle is only the CPU's, which costs far less.
 // DS_OWN_CLOCK puts the board's shell between the core and the models.
 `ifdef DS_OWN_CLOCK
 `define DS_CORE ds_sim_shell
@@ -13,6 +14,7 @@
 `endif
 module ds_sim_top (
     input  logic         tick_i,
+    input  logic         cpu_alone_i,
     input  logic         rst_ni,
     input  logic [ 47:0] time_i,
     input  logic [ 31:0] entropy_i,
@@ -37,6 +39,7 @@ module ds_sim_top (
     output logic [  7:0] irq_req_o,
     output logic         ssd_reset_o,
     output logic         idle_o,
+    output logic         cpu_alone_o,  // All else is at rest, and the CPU keeps to its own memories.
     output logic         console_valid_o,
     output logic [  7:0] console_data_o,
     output logic [  7:0] leds_o
@@ -144,7 +147,7 @@ module ds_sim_top (
   endfunction
   // verilator lint_on UNUSEDSIGNAL
 
-  logic clk, tick_q, rst_nq, host_reset_q, dram_ready_q, console_ready_q, typed_valid_q;
+  logic clk, cpu_clk, tick_q, rst_nq, host_reset_q, dram_ready_q, console_ready_q, typed_valid_q;
   logic [47:0] time_q;
   logic [31:0] entropy_q;
   logic [63:0] serial_q;
@@ -163,10 +166,33 @@ module ds_sim_top (
     if ($value$plusargs("firmware=%s", firmware)) $readmemh(firmware, `DS_CPU.u_ram.mem);
   end
 
-  assign clk = tick_i ^ tick_q;
+  assign cpu_clk = tick_i ^ tick_q;
+  always @(posedge cpu_clk) tick_q <= tick_i;
+
+`ifdef DS_OWN_CLOCK
+  assign clk = cpu_clk;
+  assign cpu_alone_o = 1'b0;
+`else
+  int rested_q;
+
+  function automatic logic own_memory(logic [2:0] area);
+    return area inside {`DS_CPU.Ram, `DS_CPU.Scratch};
+  endfunction
+
+  assign clk = cpu_clk && !cpu_alone_i;
+  // The rest runs from the cycle that announces an access, and so knows the time by then.
+  assign cpu_alone_o = rested_q == u_core.SettleCycles && own_memory(`DS_CPU.area_q) &&
+      (own_memory(`DS_CPU.early_addr[30:28]) || !(`DS_CPU.early_read || `DS_CPU.early_write));
 
   always @(posedge clk) begin
-    tick_q         <= tick_i;
+    automatic logic stirred = `DS_CPU.starting_q && `DS_CPU.writes &&
+        `DS_CPU.area_q == `DS_CPU.Control;
+    if (!rst_nq || u_core.moving || stirred) rested_q <= 0;
+    else if (rested_q != u_core.SettleCycles) rested_q <= rested_q + 1;
+  end
+`endif
+
+  always @(posedge clk) begin
     rst_nq         <= rst_ni;
     time_q         <= time_i;
     entropy_q      <= entropy_i;
@@ -199,6 +225,9 @@ module ds_sim_top (
       .FirmwareFile("")
   ) u_core (
       .clk_i          (clk),
+`ifndef DS_OWN_CLOCK
+      .cpu_clk_i      (cpu_clk),
+`endif
       .rst_ni         (rst_nq),
       .time_i         (time_q),
       .idle_o,

@@ -100,6 +100,7 @@ module axi_bench #(
     // Inputs that are left out are zero.
     ds_core u_core (
         .clk_i(clk),
+        .cpu_clk_i(clk),
         .rst_ni(rst_n),
         .time_i(time_q),
         .host_link_up_i(1'b1),

@@ -138,6 +138,7 @@ module ds_shell
       .FirmwareFile(FirmwareFile)
   ) u_core (
       .clk_i,
+      .cpu_clk_i(clk_i),
       .rst_ni(rst_nq),
       .time_i,
       .idle_o,

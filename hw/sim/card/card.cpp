@@ -115,13 +115,16 @@ void Card::tick() {
   }
   inputs_.cycle = cycle;
   inputs_.entropy = static_cast<u32>(random_.next());
-  inputs_.host_link_up = host_link_.up();
-  inputs_.ssd_link_up = ssd_link_.up();
-  const std::array ltssm{host_ltssm_.state(), ssd_ltssm_.state()};
-  if (std::exchange(inputs_.ltssm, ltssm) != ltssm || inputs_.typed_valid) quiet_cycles_ = 0;
-  inputs_.ticking = {host_ltssm_.has_clock(), ssd_ltssm_.has_clock()};
+  if (read_pins()) quiet_cycles_ = calm_cycles_ = 0;
   inputs_.unrecorded = key_watch_ && key_watch_->key_in_transit();
-  core_->clock(inputs_, outputs_);
+  const axi::Request& dram = outputs_.dram;
+  const bool calm = models_quiet() && !dram.aw.valid && !dram.w.valid && !dram.ar.valid;
+  calm_cycles_ = calm ? calm_cycles_ + 1 : 0;
+  if (outputs_.cpu_alone && calm_cycles_ > kSettleCycles) {
+    core_->clock_cpu(inputs_, outputs_);
+  } else {
+    core_->clock(inputs_, outputs_);
+  }
 
   if (quiet()) {
     ++quiet_cycles_;
@@ -131,10 +134,23 @@ void Card::tick() {
   }
 }
 
-bool Card::quiet() const {
-  return outputs_.idle && reset_cycles_ == 0 && uart_.quiet(outputs_) && endpoint_->quiet() &&
+// Returns whether the core has something to notice.
+bool Card::read_pins() {
+  const auto changes = [](auto& pin, auto value) { return std::exchange(pin, value) != value; };
+  bool changed = inputs_.typed_valid;
+  changed |= changes(inputs_.host_link_up, host_link_.up());
+  changed |= changes(inputs_.ssd_link_up, ssd_link_.up());
+  changed |= changes(inputs_.ltssm, std::array{host_ltssm_.state(), ssd_ltssm_.state()});
+  changed |= changes(inputs_.ticking, std::array{host_ltssm_.has_clock(), ssd_ltssm_.has_clock()});
+  return changed;
+}
+
+bool Card::models_quiet() const {
+  return reset_cycles_ == 0 && uart_.quiet(outputs_) && endpoint_->quiet() &&
          endpoint_->interrupts_quiet() && root_port_->quiet() && dram_.quiet();
 }
+
+bool Card::quiet() const { return outputs_.idle && models_quiet(); }
 
 // Jumps grow with the length of the rest, so that a short firmware timer is not overshot by much.
 Time Card::may_sleep() const {

@@ -60,6 +60,8 @@ class Card : Clocked {
   void reset_endpoint();
   void reset_root_port();
   void drive_ssd_perst(bool asserted);
+  bool read_pins();
+  [[nodiscard]] bool models_quiet() const;
 
   Simulation& simulation_;
   Link& host_link_;
@@ -83,6 +85,7 @@ class Card : Clocked {
   unsigned power_ups_ = 0;
   bool ssd_perst_ = false;
   unsigned quiet_cycles_ = 0;
+  u64 calm_cycles_ = 0;  // since a model last had something for the core
   Time last_busy_ = 0;
 };
 

@@ -36,6 +36,7 @@ struct Core::State {
 
   void open_waves();
   void record(u64 cycle);
+  void edge(const CoreInputs& inputs, bool cpu_alone);
 };
 
 #if VM_TRACE_FST
@@ -56,6 +57,14 @@ void Core::State::record(u64 cycle) {
 void Core::State::open_waves() { throw UsageError("this build cannot write " + waves.path); }
 void Core::State::record(u64 /*cycle*/) {}
 #endif
+
+void Core::State::edge(const CoreInputs& inputs, bool cpu_alone) {
+  top->cpu_alone_i = cpu_alone ? 1 : 0;
+  top->tick_i ^= 1;
+  top->eval();
+  if (!inputs.unrecorded) record(inputs.cycle);
+  if (context.gotFinish()) fail("an assertion in the RTL failed at cycle ", inputs.cycle);
+}
 
 Core::Core(u64 seed, const std::string& firmware, unsigned mhz, const WaveOptions& waves)
     : state_(std::make_unique<State>()) {
@@ -130,10 +139,7 @@ void Core::clock(const CoreInputs& inputs, CoreOutputs& outputs) {
     drive(top.ctl_rsp_i[side], bridge.control);
   }
 
-  top.tick_i ^= 1;
-  top.eval();
-  if (!inputs.unrecorded) state_->record(inputs.cycle);
-  if (state_->context.gotFinish()) fail("an assertion in the RTL failed at cycle ", inputs.cycle);
+  state_->edge(inputs, false);
 
   for (size_t side = 0; side < 2; ++side) {
     axi::FromCore& core = side == 0 ? outputs.host : outputs.ssd;
@@ -145,9 +151,15 @@ void Core::clock(const CoreInputs& inputs, CoreOutputs& outputs) {
   outputs.irq_req = top.irq_req_o;
   outputs.ssd_reset = top.ssd_reset_o != 0;
   outputs.idle = top.idle_o != 0;
+  outputs.cpu_alone = top.cpu_alone_o != 0;
   outputs.console_valid = top.console_valid_o != 0;
   outputs.console_data = top.console_data_o;
   outputs.leds = top.leds_o;
+}
+
+void Core::clock_cpu(const CoreInputs& inputs, CoreOutputs& outputs) {
+  state_->edge(inputs, true);
+  outputs.cpu_alone = state_->top->cpu_alone_o != 0;
 }
 
 }  // namespace ds

@@ -45,6 +45,7 @@ struct CoreOutputs {
   u8 irq_req = 0;
   bool ssd_reset = true;
   bool idle = false;
+  bool cpu_alone = false;  // the next cycle needs only the CPU, unless an input changes
   bool console_valid = false;
   u8 console_data = 0;
   u8 leds = 0;
@@ -67,6 +68,8 @@ class Core {
 
   // One rising edge. `inputs` hold during the cycle that it starts, and `outputs` are that cycle's.
   void clock(const CoreInputs& inputs, CoreOutputs& outputs);
+  // The same for the CPU alone, while `outputs.cpu_alone` and the inputs allow it.
+  void clock_cpu(const CoreInputs& inputs, CoreOutputs& outputs);
 
  private:
   struct State;
