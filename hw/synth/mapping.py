@@ -10,6 +10,7 @@ from typing import Any
 
 from depth import Depths
 from netlist import Mapper, SynthesisError, elaborate
+from paths import Timing
 
 Report = dict[str, Any]
 MAX_LEVELS = 8
@@ -31,16 +32,19 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def map_design(arguments: argparse.Namespace) -> Depths:
-    """Maps every module for area, then for depth those that lie on paths of too many levels."""
+    """Maps every module for area, then for depth those that lie on paths too deep or too slow."""
     modules = elaborate(arguments.top, arguments.sources, arguments.inline, arguments.parameter)
     mapper = Mapper(arguments.cache, arguments.jobs)
     top = mapper.add(modules, arguments.top)
     mapped = mapper.map(mapper.sources)
     shallow: set[str] = set()
-    while deep := (depths := Depths(top, mapped)).modules_deeper_than(MAX_LEVELS) - shallow:
-        mapped |= mapper.map(sorted(deep), shallow=True)
-        shallow |= deep
-    return depths
+    while True:
+        depths = Depths(top, mapped)
+        deep = depths.modules_deeper_than(MAX_LEVELS)
+        if not (again := (deep | Timing(depths).slow_modules()) - shallow):
+            return depths
+        mapped |= mapper.map(sorted(again), shallow=True)
+        shallow |= again
 
 
 def write_report(program: str, path: Path, make: Callable[[], Report]) -> Report:
