@@ -272,7 +272,8 @@ module ds_core
   ds_cpu #(
       .FirmwareFile(FirmwareFile)
   ) u_cpu (
-      .clk_i(cpu_clk_i),
+      .clk_i,
+      .cpu_clk_i,
       .rst_ni,
       .control_o(control_access),
       .control_word_i(control_word),

@@ -75,7 +75,7 @@ module ds_engine
   ram_read_t replay_read;
   activity_t reads, writes, metadata, crypto, memory, storage;
   logic [4:0] resetting_q;
-  logic rst_ni, load_ready, ring_empty, was_running_q, waiting_q, memory_error_q, writes_drained_q;
+  logic rst_ni, load_ready, ring_empty, was_running_q, memory_error_q, writes_drained_q;
   logic replaying_q;
 
   ds_read_path u_reads (
@@ -248,11 +248,6 @@ module ds_engine
 
   // The host may use secure memory without pause, and firmware must not wait for that.
   assign storage = reads | writes | metadata | crypto;
-  assign activity_o = '{
-          events: storage.events | memory.events | events_t'(memory_error_q) << IntegrityErrors,
-          moving: storage.moving || memory.moving,
-          busy: storage.moving || waiting_q
-      };
 
   always_ff @(posedge clk_i) begin
     // The reset ends, because the kernels sweep the key's traces out of their RAMs only after it.
@@ -261,7 +256,12 @@ module ds_engine
     else if (resetting_q != '0) resetting_q <= resetting_q - 1'b1;
     rst_ni <= card_rst_ni && resetting_q == '0;
 
-    waiting_q <= storage.busy;
+    activity_o <= '{
+        events: storage.events | memory.events | events_t'(memory_error_q) << IntegrityErrors,
+        moving: storage.moving || memory.moving,
+        busy: storage.moving || storage.busy
+    };
+    if (!card_rst_ni) activity_o.events <= '0;
     replaying_q <= !status_o.checkpoint.replay.idle;
     writes_drained_q <= ring_empty && status_o.checkpoint.log.settled;
     // It waits for a cycle in which no block is counted.

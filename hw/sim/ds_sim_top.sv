@@ -39,7 +39,7 @@ module ds_sim_top (
     output logic [  7:0] irq_req_o,
     output logic         ssd_reset_o,
     output logic         idle_o,
-    output logic         cpu_alone_o,  // All else is at rest, and the CPU keeps to its own memories.
+    output logic         cpu_alone_o,  // All else is at rest, and the CPU keeps to its RAM.
     output logic         console_valid_o,
     output logic [  7:0] console_data_o,
     output logic [  7:0] leds_o
@@ -173,22 +173,20 @@ module ds_sim_top (
   assign clk = cpu_clk;
   assign cpu_alone_o = 1'b0;
 `else
-  int rested_q;
-
-  function automatic logic own_memory(logic [2:0] area);
-    return area inside {`DS_CPU.Ram, `DS_CPU.Scratch};
-  endfunction
+  // The CPU's next access comes at least this long after its last.
+  localparam int AccessGap = 2;
+  int unrest_q;
 
   assign clk = cpu_clk && !cpu_alone_i;
   // The rest runs from the cycle that announces an access, and so knows the time by then.
-  assign cpu_alone_o = rested_q == u_core.SettleCycles && own_memory(`DS_CPU.area_q) &&
-      (own_memory(`DS_CPU.early_addr[30:28]) || !(`DS_CPU.early_read || `DS_CPU.early_write));
+  assign cpu_alone_o = unrest_q == 0 && !`DS_CPU.open_q && !`DS_CPU.announced && !`DS_CPU.trapped;
 
   always @(posedge clk) begin
-    automatic logic stirred = `DS_CPU.starting_q && `DS_CPU.writes &&
-        `DS_CPU.area_q == `DS_CPU.Control;
-    if (!rst_nq || u_core.moving || stirred) rested_q <= 0;
-    else if (rested_q != u_core.SettleCycles) rested_q <= rested_q + 1;
+    automatic logic in_registers = `DS_CPU.open_q && `DS_CPU.area_q == `DS_CPU.Control;
+    if (!rst_nq || u_core.moving || (in_registers && `DS_CPU.writes_q)) begin
+      unrest_q <= u_core.SettleCycles;
+    end else if (in_registers && unrest_q <= AccessGap) unrest_q <= AccessGap;
+    else if (unrest_q != 0) unrest_q <= unrest_q - 1;
   end
 `endif
 

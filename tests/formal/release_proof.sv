@@ -16,15 +16,15 @@ module release_proof
 );
   // The gate's states, in its order.
   localparam logic [2:0] Checking = 0, Routing = 1, ToTheHost = 2, ToTheChip = 3;
-  localparam logic [2:0] Dropping = 4, Reporting = 5, ToTheMemory = 6;
+  localparam logic [2:0] Dropping = 4, Reporting = 5;
 
   read_plan_t plan_q;
   outcome_e outcome_q;
-  ram_write_t chip_write;
   logic [7:0] seen_q;
-  logic plan_ready, beat_ready, moved, loading, started_q = 1'b0, in_block_q, verified_q;
+  logic plan_ready, beat_ready, moved, lets_out, started_q = 1'b0, in_block_q, verified_q;
 
   assign moved = beat_i.valid && beat_ready;
+  assign lets_out = u_gate.u_chip_data.in_i.valid || u_gate.u_host_data.in_i.valid;
 
   ds_release_gate u_gate (
       .clk_i,
@@ -40,9 +40,10 @@ module release_proof
       .host_data_o(),
       .host_data_ready_i(readies_i[1]),
       .host_done_i,
-      .chip_write_o(chip_write),
+      .chip_write_o(),
       .chip_write_ready_i(readies_i[2]),
-      .loading_o(loading),
+      .loading_o(),
+      .load_beat_o(),
       .load_beat_ready_i(readies_i[4]),
       .opened_o(),
       .opened_ready_i(readies_i[3])
@@ -61,9 +62,7 @@ module release_proof
     end
     if (!rst_ni || !started_q) in_block_q <= 1'b0;
 
-    if (started_q && (chip_write.valid || loading || u_gate.u_host_data.in_i.valid)) begin
-      assert (in_block_q && verified_q);
-    end
+    if (started_q && lets_out) assert (in_block_q && verified_q);
     // What makes the above inductive.
     if (started_q) begin
       case (3'(u_gate.state_q))
@@ -72,7 +71,7 @@ module release_proof
         assert (in_block_q == (outcome_q == Good) && seen_q == '0 &&
                 verified_q == (in_block_q && u_gate.authentic_q));
         Dropping: assert (in_block_q && seen_q == u_gate.beat_q);
-        ToTheHost, ToTheChip, ToTheMemory:
+        ToTheHost, ToTheChip:
         assert (in_block_q && seen_q == u_gate.beat_q && verified_q);
         default: assert (1'b0);
       endcase

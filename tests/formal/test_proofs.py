@@ -51,8 +51,8 @@ PROOFS = {
         "abc pdr",
         "dma/ds_host_writer.sv",
         ["common/ds_fifo.sv"],
-        " && (!w_valid_o || rsp_i.w_ready)",
-        "",
+        ".ready_i(rsp_i.w_ready)",
+        ".ready_i(1'b1)",
     ),
     "axi_lite": Proof("abc pdr", "common/ds_lite_master.sv", [], "rsp_i.w_ready", "rsp_i.aw_ready"),
 }

@@ -1,7 +1,7 @@
 // Job: the Logic Block Buffer. It holds only ciphertext, and the SSD reaches no other data.
 // The write ring lies in DRAM if there is any, and the SSD then reads checked copies on chip. The
 // ring's tags stay on chip, so a read catches a change in DRAM as it does one on the SSD.
-// Latency: four cycles a read on chip.
+// Latency: four cycles a read on chip, and five for the copier's of a write slot.
 // Backpressure: the copier's reads go first. Only DRAM can hold up a write.
 module ds_block_buffer
   import ds_axi_pkg::beat_t;
@@ -31,11 +31,11 @@ module ds_block_buffer
   localparam int MetadataPages = LogSlots + CleanSlots + 1;
 
   slot_write_t sealed, written[2];
-  slot_read_t copy;
+  slot_read_t copy, chip_copy_q;
   beat_t write_side[2], read_side;
   logic [2:0] landed_q;
   logic [1:0] for_ssd, for_copy;
-  logic read_side_for_copy, copying_on_chip;
+  logic read_side_for_copy, taken_q, holds_block_q;
 
   function automatic logic in_dram(slot_t slot);
     return use_dram_i && slot.client == ForHost;
@@ -73,7 +73,8 @@ module ds_block_buffer
         }),
         .second_write_i('0),
         .first_read_i({
-          copying_on_chip && on_side(copy.slot, side), address(copy.slot, copy.beat, side)
+          chip_copy_q.valid && on_side(chip_copy_q.slot, side),
+          address(chip_copy_q.slot, chip_copy_q.beat, side)
         }),
         .second_read_i({
           ssd_read_i.valid && ssd_answer_o.ready && on_side(ssd_read_i.slot, side),
@@ -102,15 +103,14 @@ module ds_block_buffer
   );
 
   assign sealed_rsp_o.room = dram_i.write_room[DramFromSealer];
-  assign sealed_rsp_o.holds_block = !use_dram_i || landed_q != '0;
+  assign sealed_rsp_o.holds_block = holds_block_q;
   assign dram_write_o = '{
           valid: sealed.valid && in_dram(sealed.slot),
           page: dram_page(sealed.slot),
           data: sealed.data
       };
 
-  assign copying_on_chip = copy.valid && !in_dram(copy.slot);
-  assign ssd_answer_o.ready = !copying_on_chip;
+  assign ssd_answer_o.ready = !chip_copy_q.valid;
   assign ssd_answer_o.data = '{valid: for_ssd != '0, data: write_side[for_ssd[Metadata]]};
 
   assign stage_rsp_o = '{
@@ -139,7 +139,11 @@ module ds_block_buffer
       };
 
   always_ff @(posedge clk_i) begin
-    landed_q <= use_dram_i ?
-        landed_q + 3'(dram_i.page_written[DramFromSealer]) - 3'(sealed_req_i.block_taken) : '0;
+    automatic logic lands = dram_i.page_written[DramFromSealer];
+    automatic logic counted = !sealed_req_i.block_taken && !taken_q;
+    taken_q       <= sealed_req_i.block_taken;
+    landed_q      <= use_dram_i ? landed_q + 3'(lands) - 3'(taken_q) : '0;
+    holds_block_q <= !use_dram_i || (counted && (landed_q != '0 || lands));
+    chip_copy_q   <= {copy.valid && !in_dram(copy.slot), copy[$bits(copy)-2:0]};
   end
 endmodule

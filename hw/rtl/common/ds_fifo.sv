@@ -29,20 +29,14 @@ module ds_fifo #(
     if (in_i[Top] || some_q || head_q[Top]) begin
       automatic logic push = in_i[Top] && ready_o;
       automatic logic load = ready_i || !head_q[Top];
-      automatic logic from_mem = load && some_q;
-      automatic logic to_mem = push && (some_q || !load);
-
-      if (from_mem) head_q <= {1'b1, mem[read_q]};
-      else if (load) head_q <= in_i;
+      // ready_i comes late, so it only enables, and chooses nothing.
+      if (load) head_q <= some_q ? {1'b1, mem[read_q]} : in_i;
       if (push) mem[write_q] <= in_i[Top-1:0];
-      if (from_mem) read_q <= read_q + 1'b1;
-      if (to_mem) write_q <= write_q + 1'b1;
-      if (to_mem && !from_mem) begin
-        stored_q <= stored_q + 1'b1;
-        some_q   <= 1'b1;
-      end else if (from_mem && !to_mem) begin
-        stored_q <= stored_q - 1'b1;
-        some_q   <= stored_q != 1;
+      if (load && some_q) read_q <= read_q + 1'b1;
+      if (push && (some_q || !load)) write_q <= write_q + 1'b1;
+      if (push ? !load : load && some_q) begin
+        stored_q <= push ? stored_q + 1'b1 : stored_q - 1'b1;
+        some_q   <= push || stored_q != 1;
       end
 `ifndef SYNTHESIS
       if (NeverFull && rst_ni) never_full : assert (!in_i[Top] || ready_o);

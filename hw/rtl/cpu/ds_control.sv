@@ -112,6 +112,7 @@ module ds_control
       .hwif_out(regs)
   );
   ds_engine_registers u_engine_registers (
+      .clk_i,
       .regs_i(regs),
       .stored_word_i(access_i.data),
       .control_o(engine_o),
@@ -284,9 +285,9 @@ module ds_control
     in.mirrored_node_index.value.next = 32'(tree.from_mirror.index);
     in.mirrored_node.node_level.next = tree.from_mirror.level;
 
-    // The key lies in the engine, which answers at once.
-    for (int w = 0; w < 8; w++) in.key[w].wr_ack = regs.key[w].req;
-    for (int w = 0; w < 3; w++) in.nonce[w].wr_ack = regs.nonce[w].req;
+    // The key lies in the engine, which answers a cycle later.
+    for (int w = 0; w < 8; w++) in.key[w].wr_ack = key_store_o.key[w];
+    for (int w = 0; w < 3; w++) in.nonce[w].wr_ack = key_store_o.nonce[w];
   end
 
   always_ff @(posedge clk_i) begin

@@ -6,8 +6,9 @@ module ds_engine_registers
   import ds_meta_pkg::*;
   import ds_control_pkg::*;
 (
+    input  logic                               clk_i,
     input  ds_control_regs_pkg::control__out_t regs_i,
-    input  logic [31:0]                        stored_word_i,  // On the CPU's bus.
+    input  logic [31:0]                        stored_word_i,  // The CPU's bus holds it for a while.
     output engine_control_t                    control_o,
     output key_store_t                         key_store_o
 );
@@ -15,6 +16,8 @@ module ds_engine_registers
   entry_t entry;
   tree_layout_t tree;
   logic [127:0] unlock_id;
+  logic [7:0] key_words_q;
+  logic [2:0] nonce_words_q;
 
   assign lab = ds_params_pkg::Lab == 0 ? '0 : {
     regs_i.engine.no_cipher.value,
@@ -24,16 +27,19 @@ module ds_engine_registers
   };
 
   for (genvar w = 0; w < 8; w++) begin : g_word
-    assign entry[32*w+:32]    = regs_i.entry[w].value.value;
-    assign key_store_o.key[w] = regs_i.key[w].req && regs_i.key[w].req_is_wr;
-    if (w < 3) begin : g_nonce
-      assign key_store_o.nonce[w] = regs_i.nonce[w].req && regs_i.nonce[w].req_is_wr;
-    end
+    assign entry[32*w+:32] = regs_i.entry[w].value.value;
     if (w < 4) begin : g_unlock_id
       assign unlock_id[32*w+:32] = regs_i.unlock_id[w].value.value;
     end
   end
-  assign key_store_o.word = stored_word_i;
+  assign key_store_o = '{key: key_words_q, nonce: nonce_words_q, word: stored_word_i};
+
+  always_ff @(posedge clk_i) begin
+    for (int w = 0; w < 8; w++) key_words_q[w] <= regs_i.key[w].req && regs_i.key[w].req_is_wr;
+    for (int w = 0; w < 3; w++) begin
+      nonce_words_q[w] <= regs_i.nonce[w].req && regs_i.nonce[w].req_is_wr;
+    end
+  end
 
   always_comb begin
     tree.top_level    = regs_i.top_level.value.value;

@@ -21,15 +21,15 @@ module ds_firmware_blocks
   sealed_t sealed;
   opened_t opened;
   outcome_e outcome_q;
-  logic sealing_q, planning_q, entering_q, copying_q, idle_q;
+  logic sealing_q, planning_q, entering_q, copying_q, idle_q, got_entry_q;
 
   assign sealed = seal_rsp_i.sealed;
   assign opened = open_rsp_i.opened;
   assign rsp_o = '{
           idle: idle_q,
           outcome: outcome_q,
-          got_entry: sealed.valid || (opened.valid && is_short(req_i.kind)),
-          entry: sealed.valid ? sealed.entry : open_rsp_i.trailer
+          got_entry: got_entry_q,
+          entry: req_i.seal ? sealed.entry : open_rsp_i.trailer
       };
 
   // Firmware leaves the registers alone until the block is idle again.
@@ -78,6 +78,8 @@ module ds_firmware_blocks
       outcome_q  <= Good;
       idle_q     <= 1'b0;
     end
+    // Either entry stays for a cycle more.
+    got_entry_q <= sealed.valid || (opened.valid && is_short(req_i.kind));
     if (opened.valid) outcome_q <= opened.outcome;
     if (seal_rsp_i.stored && seal_rsp_i.store_failed) outcome_q <= Unreadable;
     if (opened.valid || seal_rsp_i.stored || (sealed.valid && req_i.loopback)) idle_q <= 1'b1;

@@ -91,18 +91,19 @@ module ds_host_reader
     if (rsp_i.ar_ready) ar_valid_o <= 1'b0;
     if (asking) begin
       automatic logic [6:0] fit = 7'd64 - 7'(data_q.beat_addr[5:0]);
-      automatic logic ends = data_q.beats <= 9'(fit);
+      automatic logic ends = data_q.beats + 9'(data_q.beat_addr[5:0]) <= 9'd64;
+      automatic logic [7:0] len = ends ? 8'(data_q.beats - 1'b1) : {2'b00, ~data_q.beat_addr[5:0]};
       automatic dma_read_t chosen = data_q;
       automatic reader_e reader = ReadData;
-      if (!ends) chosen.beats = 9'(fit);
       for (int r = int'(ReadData) - 1; r >= 0; r--) begin
         if (read_i[r].valid) begin
           chosen = read_i[r];
+          len    = 8'(read_i[r].beats - 1'b1);
           reader = reader_e'(r);
         end
       end
       ar_valid_o <= 1'b1;
-      ar_o <= '{id: '0, addr: {chosen.beat_addr, 4'd0}, len: 8'(chosen.beats - 1'b1), size: 3'd4};
+      ar_o <= '{id: '0, addr: {chosen.beat_addr, 4'd0}, len: len, size: 3'd4};
       asked_q <= '{valid: 1'b1, reader: reader, id: chosen.id, last: ends || reader != ReadData};
       if (reader == ReadData) begin
         data_q.valid          <= !ends;

@@ -43,15 +43,23 @@ module ds_host_writer
     logic    last;
   } owed_t;
 
+  typedef struct packed {
+    logic       valid;
+    logic       last;
+    logic [3:0] dwords;
+    beat_t      data;
+  } sent_t;
+
   dma_block_t block_q;
+  sent_t to_send, sent;
   burst_t asked_q, burst;
   owed_t owed;
   beat_t previous_q;
   // Beats of the block's two pages, counted from the start of the first.
   logic [8:0] next_q, final_q;
-  logic [3:0] beat_q, dwords_q;
+  logic [3:0] beat_q;
   logic first_q, failed_q, burst_room, owed_room, free, asking;
-  logic is_data, burst_ends, spills, can_send, sending;
+  logic is_data, burst_ends, spills, beat_room, can_send, sending;
 
   assign free = !aw_valid_o && burst_room && owed_room && link_up_i;
   assign block_ready_o = !block_q.valid;
@@ -94,10 +102,43 @@ module ds_host_writer
   assign is_data      = burst.writer == WriteData;
   assign burst_ends   = beat_q == burst.length;
   assign spills       = is_data && burst.last && burst_ends && burst.shift != '0;
-  assign can_send     = burst.valid && (!w_valid_o || rsp_i.w_ready);
+  assign can_send     = burst.valid && beat_room;
   assign data_ready_o = can_send && is_data && !spills;
   assign sending      = can_send && (!is_data || spills || data_i.valid);
-  assign w_strb_o     = dword_strobes(dwords_q);
+  assign w_valid_o    = sent.valid;
+  assign w_last_o     = sent.last;
+  assign w_strb_o     = dword_strobes(sent.dwords);
+  assign w_data_o     = sent.data;
+
+  always_comb begin
+    automatic logic [3:0] from_shift = 4'hF << burst.shift;
+    to_send = '{
+        valid: sending,
+        last: burst_ends,
+        dwords: burst.dwords,
+        data: burst.data[128*beat_q[0]+:128]
+    };
+    if (is_data) begin
+      unique case (burst.shift)
+        2'd0: to_send.data = data_i.data;
+        2'd1: to_send.data = {data_i.data[95:0], previous_q[127:96]};
+        2'd2: to_send.data = {data_i.data[63:0], previous_q[127:64]};
+        default: to_send.data = {data_i.data[31:0], previous_q[127:32]};
+      endcase
+      to_send.dwords = spills ? ~from_shift : burst.first && beat_q == '0 ? from_shift : '1;
+    end
+  end
+
+  ds_fifo #(
+      .T(sent_t)
+  ) u_beats (
+      .clk_i,
+      .rst_ni,
+      .in_i(to_send),
+      .ready_o(beat_room),
+      .out_o(sent),
+      .ready_i(rsp_i.w_ready)
+  );
 
   always_ff @(posedge clk_i) begin
     asked_q.valid <= 1'b0;
@@ -143,25 +184,9 @@ module ds_host_writer
       final_q <= 9'((11'(block_i.pages.offset) + 11'd1023) >> 2);
     end
 
-    if (rsp_i.w_ready) w_valid_o <= 1'b0;
     if (sending) begin
-      w_valid_o <= 1'b1;
-      w_last_o  <= burst_ends;
-      beat_q    <= burst_ends ? '0 : beat_q + 1'b1;
-      if (is_data) begin
-        automatic logic [3:0] from_shift = 4'hF << burst.shift;
-        unique case (burst.shift)
-          2'd0: w_data_o <= data_i.data;
-          2'd1: w_data_o <= {data_i.data[95:0], previous_q[127:96]};
-          2'd2: w_data_o <= {data_i.data[63:0], previous_q[127:64]};
-          default: w_data_o <= {data_i.data[31:0], previous_q[127:32]};
-        endcase
-        previous_q <= data_i.data;
-        dwords_q   <= spills ? ~from_shift : burst.first && beat_q == '0 ? from_shift : '1;
-      end else begin
-        w_data_o <= burst.data[128*beat_q[0]+:128];
-        dwords_q <= burst.dwords;
-      end
+      beat_q <= burst_ends ? '0 : beat_q + 1'b1;
+      if (is_data) previous_q <= data_i.data;
     end
 
     done_o.valid <= 1'b0;
@@ -175,7 +200,6 @@ module ds_host_writer
     end
     if (!rst_ni) begin
       aw_valid_o    <= 1'b0;
-      w_valid_o     <= 1'b0;
       asked_q.valid <= 1'b0;
       block_q.valid <= 1'b0;
       done_o.valid  <= 1'b0;

@@ -74,7 +74,15 @@ module ds_block_splitter
         index_q <= '0;
         state_q <= next.listed ? Looking : Offering;
       end
-      Looking: state_q <= Filling;
+      Looking: begin
+        if (index_q != '0) begin
+          block_o.left        <= block_o.left - 1'b1;
+          block_o.block       <= block_o.block + 1'b1;
+          block_o.pages.first <= block_o.pages.second;
+          if (block_o.move != NoMove) block_o.pages.first[15:0] <= block_o.pages.first[15:0] + 1'b1;
+        end
+        state_q <= Filling;
+      end
       Filling: begin
         if (listed_q) block_o.pages.second <= listed_page;
         block_o.valid <= 1'b1;
@@ -82,13 +90,9 @@ module ds_block_splitter
       end
       default:
       if (block_ready_i) begin
-        block_o.valid       <= 1'b0;
-        block_o.left        <= block_o.left - 1'b1;
-        block_o.block       <= block_o.block + 1'b1;
-        block_o.pages.first <= block_o.pages.second;
-        index_q             <= index_q + 1'b1;
-        state_q             <= block_o.left == 6'd1 ? Idle : Looking;
-        if (block_o.move != NoMove) block_o.pages.first[15:0] <= block_o.pages.first[15:0] + 1'b1;
+        block_o.valid <= 1'b0;
+        index_q       <= index_q + 1'b1;
+        state_q       <= block_o.left == 6'd1 ? Idle : Looking;
       end
     endcase
     if (!rst_ni) begin

@@ -35,6 +35,7 @@ module ds_region_table
   progress_t progress[Rows], before_q;
   logic [Rows-1:0] in_use_q;
   row_update_t update_q, to_firmware_q;
+  row_t shown_row_q;
   logic free, needs_flush_q;
 
   assign free               = !update_q.valid && !completion_o.valid;
@@ -111,12 +112,13 @@ module ds_region_table
     end
 
     // The layout is that of `regions` in dshield.rdl.
-    shown_o <= '0;
-    if (in_use_q[shown_row_i]) begin
-      automatic command_t shown = commands[shown_row_i];
+    shown_row_q <= shown_row_i;
+    shown_o     <= '0;
+    if (in_use_q[shown_row_q]) begin
+      automatic command_t shown = commands[shown_row_q];
       shown_o <= {
         shown.page[31:0],
-        {12'd0, shown.page[35:32], 2'd0, progress[shown_row_i].left, 2'd0, shown.blocks},
+        {12'd0, shown.page[35:32], 2'd0, progress[shown_row_q].left, 2'd0, shown.blocks},
         shown.block,
         {shown.command_id, 1'b1, 4'd0, shown.queue, shown.opcode}
       };

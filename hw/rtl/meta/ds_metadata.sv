@@ -40,18 +40,15 @@ module ds_metadata
     input  dma_rsp_t        host_rsp_i
 );
   activity_t logging, walking;
-  append_t appended;
+  append_t appended_q;
   copies_t log_copies, tree_copies;
   copied_t log_copied, tree_copied;
   replayed_t replayed;
   replayed_rsp_t replayed_rsp;
-  logic ssd_flush, ssd_flush_ready, replaying, node_unwritable, log_unwritable_q;
+  logic ssd_flush, ssd_flush_ready, replaying, node_unwritable, log_unwritable_q, absorbs_q;
 
   assign activity_o = logging | walking | activity_t'{moving: replaying, default: '0};
   assign checkpoint_rsp_o.unwritable = node_unwritable || log_unwritable_q;
-  assign appended = {
-    append_req_i.append.valid && append_rsp_o.ready, append_req_i.append[$bits(append_t)-2:0]
-  };
 
   ds_log u_log (
       .clk_i,
@@ -96,8 +93,8 @@ module ds_metadata
       .activity_o(walking),
       .lookup_req_i,
       .lookup_rsp_o,
-      .appended_i(appended),
-      .absorbs_i(append_rsp_o.absorbs),
+      .appended_i(appended_q),
+      .absorbs_i(absorbs_q),
       .retire_req_i,
       .retired_o(retire_rsp_o.retired),
       .replayed_i(replayed),
@@ -127,6 +124,8 @@ module ds_metadata
 
   always_ff @(posedge clk_i) begin
     log_unwritable_q <= rst_ni && (log_unwritable_q || (log_copied.valid && log_copied.failed));
+    if (append_req_i.append.valid) {appended_q, absorbs_q} <= {append_req_i.append, append_rsp_o.absorbs};
+    appended_q.valid <= append_req_i.append.valid && append_rsp_o.ready;
   end
 
   // What the data paths owe to the five requests, and what they are owed.

@@ -19,7 +19,7 @@ module ds_trace
 );
   logic [23:0] started_at[Rows];
   beat_t event_q, stored;
-  logic event_valid_q, wrapped_q;
+  logic event_valid_q, wrapped_q, filled_q;
 
   ds_ram #(
       .Width(128),
@@ -34,7 +34,7 @@ module ds_trace
       .read_data_o(stored)
   );
 
-  assign shown_o   = wrapped_q || shown_row_i < count_o[7:0] ? stored : '0;
+  assign shown_o   = filled_q ? stored : '0;
   assign latency_o = event_q[95:72];
 
   always_ff @(posedge clk_i) begin
@@ -42,6 +42,7 @@ module ds_trace
       count_o <= count_o + 1'b1;
       if (count_o[7:0] == '1) wrapped_q <= 1'b1;
     end
+    filled_q        <= wrapped_q || shown_row_i < count_o[7:0];
     event_valid_q   <= finished_i.valid;
     latency_valid_o <= finished_i.valid && finished_command_i.blocks != '0 &&
         finished_command_i.opcode inside {NvmeRead, NvmeWrite};

@@ -65,7 +65,8 @@ module ds_read_path
   logic epochs[ReadSlots], ended_q, ended_epoch_q;
   logic slot_available, in_run_q, enough, paused, welcome, probing, taking, refusing, delivered;
   logic [15:0] journal_slot_q;  // From 1; 0 for a block in its own place.
-  logic locating, located_q;
+  nvme_status_t refusal_q;
+  logic refused_q, locating, located_q;
   logic probing_q, probe_open_q, ends_piece_q, drained_q, moving;
 
   assign block = io_req_i.block;
@@ -75,13 +76,13 @@ module ds_read_path
   assign open_reads = {open_q[1] != '0, open_q[0] != '0};
 
   assign paused = control_i.paused || lookup_rsp_i.paused;
-  assign welcome = state_q == Idle && control_i.refusal == StatusOk && !paused;
+  assign welcome = state_q == Idle && !refused_q && !paused;
   assign enough = slot_available &&
       (in_run_q || free_slots >= 9'(Batch) || free_slots >= 9'(block.left));
   assign locating = control_i.from_journal && !located_q;
   assign probing = welcome && (probe_req_i.valid || (locating && block.valid && !probe_open_q));
   assign taking = welcome && block.valid && enough && !probe_req_i.valid && !locating;
-  assign refusing = state_q == Idle && block.valid && control_i.refusal != StatusOk &&
+  assign refusing = state_q == Idle && block.valid && refused_q &&
       !update_q.valid && !opened.valid && !(locating && probe_open_q);
   assign delivered = opened.valid && !update_q.valid;
   assign moving = state_q != Idle || update_q.valid;
@@ -157,6 +158,8 @@ module ds_read_path
   end
 
   always_ff @(posedge clk_i) begin
+    refusal_q <= control_i.refusal;
+    refused_q <= control_i.refusal != StatusOk;
     if (lookup_rsp_i.ready) lookup_req_o.valid <= 1'b0;
     if (ssd_rsp_i.ready) ssd_req_o.valid <= 1'b0;
     if (open_rsp_i.copied) copy_q.valid <= 1'b0;
@@ -238,7 +241,7 @@ module ds_read_path
           valid: 1'b1,
           step: RowBlockDone,
           row: delivered ? opened.row : block.row,
-          status: delivered ? status_of(opened.outcome) : control_i.refusal,
+          status: delivered ? status_of(opened.outcome) : refusal_q,
           block: delivered ? opened.block : block.block
       };
     end

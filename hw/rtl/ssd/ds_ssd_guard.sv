@@ -1,6 +1,6 @@
 // Job: serve the SSD's DMA from its queues, its open buffer slots and firmware's shared RAM, and
 // refuse and count all else. Nothing here leads to host memory, DRAM, registers or plaintext.
-// Latency: two cycles for a write and seven for a read, at one beat a cycle each way.
+// Latency: three cycles for a write and seven for a read, at one beat a cycle each way.
 module ds_ssd_guard
   import ds_axi_pkg::beat_t;
   import ds_common_pkg::*;
@@ -55,7 +55,8 @@ module ds_ssd_guard
   slot_t write_slot, read_slot;
   answer_t planned_q, answer;
   data_t ram_data;
-  logic write_valid, write_ready, writing_q, write_allowed, write_refused;
+  arrival_t arriving;
+  logic write_valid, write_ready, writing_q, write_allowed, write_refused, arrival_room;
   logic read_valid, read_ready, reading_q, read_allowed, read_refused;
   logic answer_valid, answer_ready;
 
@@ -105,6 +106,16 @@ module ds_ssd_guard
       .slot_o(read_slot)
   );
 
+  ds_fifo #(
+      .T(arrival_t)
+  ) u_arrivals (
+      .clk_i,
+      .rst_ni,
+      .in_i(arriving),
+      .ready_o(arrival_room),
+      .out_o(arrival_o),
+      .ready_i(arrival_ready_i)
+  );
   // The target lets out no more reads than these hold.
   ds_fifo #(
       .T(answer_t),
@@ -131,7 +142,7 @@ module ds_ssd_guard
       .ready_i(answer.valid && answer.from_ram && answer_ready)
   );
 
-  assign arrival_o = '{
+  assign arriving = '{
           valid: writing_q && write_allowed,
           page: read_page(write_slot),
           beat: write_addr_q[11:4],
@@ -144,7 +155,9 @@ module ds_ssd_guard
           strb: write_strb_q,
           data: write_data_q
       };
-  assign write_ready = !(arrival_o.valid && !arrival_ready_i) &&
+  // A completion must not overtake its command's data.
+  assign write_ready = !(arriving.valid && !arrival_room) &&
+      !(writing_q && write_area_q == Queue && arrival_o.valid) &&
       !(shared_write_o.valid && !shared_write_ready_i);
   assign write_refused = writing_q && !write_allowed && write_area_q == Elsewhere;
 
@@ -159,12 +172,12 @@ module ds_ssd_guard
   assign read_refused = reading_q && !read_allowed && read_area_q == Elsewhere;
   assign entry_addr_o = read_addr_q[13:4];
   assign answer_valid = answer.valid && (!answer.from_ram || ram_data.valid);
-  assign busy_o = writing_q || reading_q;
+  assign busy_o = writing_q || reading_q || arrival_o.valid;
 
   always_ff @(posedge clk_i) begin
     // The phase is in a completion's last dword, which therefore comes last and says it all.
     completion_o.valid <= 1'b0;
-    if (writing_q && write_area_q == Queue) begin
+    if (writing_q && write_area_q == Queue && !arrival_o.valid) begin
       completion_o <= '{
           valid: write_strb_q[15:12] == '1,
           index: write_addr_q[11:4],

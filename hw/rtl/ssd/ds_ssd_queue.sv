@@ -50,7 +50,8 @@ module ds_ssd_queue
   attempt_t first_attempt, again_q, waiting;
   command_tag_t chosen, completed, submitted;
   logic [7:0] last, tail_q, rung_q, head_q, live_count_q, unacknowledged_q;
-  logic running, room, submitting, acknowledging, was_live_q, was_alone_q;
+  logic [8:0] used;
+  logic running, room_q, submitting, acknowledging, was_live_q, was_alone_q;
   logic awaits_verdict_q, resubmit_q, finish_q, fail_q, ending_q, given_up_q;
 
   assign running = rst_ni && control_i.submit;
@@ -60,9 +61,9 @@ module ds_ssd_queue
   assign completed = checked_q.command_id[7:0];
   assign submitted = waiting.command.tag;
   assign selected_id_o = {generations[chosen], chosen};
-  assign room = 9'(live_count_q) + 9'(unacknowledged_q) < 9'(last);
-  assign submitting = waiting.command.valid && room;
-  assign stalled_o = waiting.command.valid && !room;
+  assign used = 9'(live_count_q) + 9'(unacknowledged_q);
+  assign submitting = waiting.command.valid && room_q;
+  assign stalled_o = waiting.command.valid && !room_q;
   assign acknowledging = !doorbell_o.valid && tail_q == rung_q && unacknowledged_q != '0 &&
       (stalled_o || unacknowledged_q > last >> 2);
 
@@ -77,7 +78,7 @@ module ds_ssd_queue
       .in_i(command_i.valid ? first_attempt : again_q),
       .ready_o(),
       .out_o(waiting),
-      .ready_i(room)
+      .ready_i(room_q)
   );
   ds_fifo #(
       .T(ssd_completion_t),
@@ -181,6 +182,7 @@ module ds_ssd_queue
       live_o[submitted]      <= 1'b1;
       tail_q                 <= tail_q == last ? '0 : tail_q + 1'b1;
     end
+    room_q <= submitting ? used + 1'b1 < 9'(last) : used < 9'(last);
     if (submitting != genuine) live_count_q <= genuine ? live_count_q - 1'b1 : live_count_q + 1'b1;
 
     if (doorbell_ready_i) doorbell_o.valid <= 1'b0;

@@ -14,7 +14,7 @@ module ds_reseal_filter
     input  logic           all_sealed_i,  // Until then a lookup could miss a write.
     input  admission_t     admission_i,
     output admission_t     admission_o,
-    input  logic           block_ready_i,
+    input  logic           block_ready_i,  // In the cycle after it was taken.
     output probe_req_t     probe_req_o,
     input  probe_rsp_t     probe_rsp_i
 );
@@ -45,7 +45,10 @@ module ds_reseal_filter
     // So too if the block was refused meanwhile, and another has taken its place.
     outdated_q <= state_q != Idle && (outdated_q || paused || block_ready_i);
     unique case (state_q)
-      Idle: if (admission_i.block.valid && filters && all_sealed_i && !paused) state_q <= Probing;
+      Idle:
+      if (admission_i.block.valid && !block_ready_i && filters && all_sealed_i && !paused) begin
+        state_q <= Probing;
+      end
       Probing:
       if (probe_rsp_i.ready) state_q <= Awaiting;
       else if (outdated_q) state_q <= Idle;

@@ -19,7 +19,7 @@ module ds_store_stage
     output activity_t    activity_o,
     input  host_block_t  block_i,
     output admission_t   admission_o,
-    input  logic         block_ready_i,
+    input  logic         block_ready_i,  // In the cycle after it was taken.
     output store_req_t   store_req_o,
     input  store_rsp_t   store_rsp_i,
     output probe_req_t   probe_req_o,
@@ -44,11 +44,12 @@ module ds_store_stage
   nvme_status_t refusal_q, status;
   logic [1:0] staged_q;
   logic page_q, in_place_q, unchanged_q, lost_q, refused_q, passed, written, answered;
+  logic was_refused_q;
 
   assign answered = refused_q || unchanged_q || lost_q;
   assign status = refused_q ? refusal_q : lost_q ? StatusLostPage : StatusOk;
   assign passed = state_q == Passing && block_ready_i;
-  assign written = passed && !answered;
+  assign written = passed && !was_refused_q && !unchanged_q && !lost_q;
   assign admission_o = '{block: block, answered: answered, status: status};
   assign probe_req_o = '{valid: state_q == Probing, block: block_i.block};
   assign activity_o = '{
@@ -74,10 +75,10 @@ module ds_store_stage
 
   always_ff @(posedge clk_i) begin
     refusal_q <= refusal_i;
-    refused_q <= refusal_i != StatusOk;
+    {was_refused_q, refused_q} <= {refused_q, refusal_i != StatusOk};
     unique case (state_q)
       Idle:
-      if (block_i.valid && block_i.move != NoMove && !refused_q) begin
+      if (block_i.valid && block_i.move != NoMove && !refused_q && !block_ready_i) begin
         state_q <= block_i.move == HybMove ? Describing : Reserving;
       end
       Describing:
@@ -117,8 +118,8 @@ module ds_store_stage
     staged_q <= staged_q + 2'(written) - 2'(store_rsp_i.staging_freed);
 
     events_q                  <= '0;
-    events_q[StoredBlocks]    <= passed && !refused_q && !lost_q;
-    events_q[UnchangedBlocks] <= passed && !refused_q && unchanged_q;
+    events_q[StoredBlocks]    <= passed && !was_refused_q && !lost_q;
+    events_q[UnchangedBlocks] <= passed && !was_refused_q && unchanged_q;
     if (!rst_ni) begin
       state_q     <= Idle;
       staged_q    <= '0;

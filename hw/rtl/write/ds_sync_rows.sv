@@ -13,13 +13,13 @@ module ds_sync_rows
 );
   row_ref_t next;
   row_count_t waiting_q, batch_q;
-  logic starting, answered;
+  logic starting, answering_q, answered;
 
   assign flush_req_o = '{valid: waiting_q != '0, done_ready: batch_q == '0};
   assign starting = flush_req_o.valid && flush_rsp_i.ready;
   assign answered = update_o.valid && req_i.update_ready;
   assign update_o = '{
-          valid: flush_rsp_i.done && batch_q != '0,
+          valid: answering_q,
           step: RowFinished,
           row: next.row,
           status: flush_rsp_i.failed ? StatusWriteFault : StatusOk,
@@ -41,6 +41,7 @@ module ds_sync_rows
 
   always_ff @(posedge clk_i) begin
     waiting_q <= (starting ? '0 : waiting_q) + row_count_t'(req_i.row.valid);
+    answering_q <= rst_ni && flush_rsp_i.done && batch_q != '0 && !answered;
     if (starting) batch_q <= waiting_q;
     if (answered) batch_q <= batch_q - 1'b1;
     if (!rst_ni) begin

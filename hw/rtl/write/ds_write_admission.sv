@@ -16,7 +16,7 @@ module ds_write_admission
     input  logic        paused_i,
     input  ring_ptr_t   limit_i,  // Slots that may be in use.
     input  admission_t  admission_i,
-    output logic        block_ready_o,
+    output logic        block_ready_o,  // Only in the cycle after it was taken.
     output seal_job_t   job_o,
     input  logic        job_ready_i,
     input  sealed_t     sealed_i,
@@ -53,14 +53,13 @@ module ds_write_admission
   host_block_t block;
   slot_id_t older_q, age_q;
   ring_ptr_t older_distance_q;
-  logic found_q, supersedes_q, full, taking, answering;
+  logic found_q, supersedes_q, full_q, offered, taking, answering, took_q, answered_q;
 
   assign block = admission_i.block;
-  assign full = admitted_o - retired_i == limit_i;
-  assign taking = block.valid && !admission_i.answered && !paused_i && !full && !job_o.valid;
-  assign answering = block.valid && admission_i.answered && !update_o.valid && state_q == Finding;
-  assign block_ready_o = taking || answering;
-  assign starved_o = block.valid && !paused_i && full;
+  assign block_ready_o = took_q || answered_q;
+  assign offered = block.valid && !block_ready_o;
+  assign taking = offered && !admission_i.answered && !paused_i && !full_q && !job_o.valid;
+  assign answering = offered && admission_i.answered && !update_o.valid && state_q == Finding;
   assign busy_o = sealed_i.valid || update_o.valid;
 
   assign find_o = state_q == Finding && sealed_i.valid;
@@ -82,10 +81,13 @@ module ds_write_admission
   assign mark_skip_o = state_q != Appending || sealed_i.error;
 
   always_ff @(posedge clk_i) begin
+    // It is a cycle old, and no block is taken in the cycle after another.
+    full_q <= admitted_o - retired_i == limit_i;
+    {took_q, answered_q} <= {taking, answering};
     if (job_ready_i) job_o.valid <= 1'b0;
-    if (taking) begin
+    if (!job_o.valid) begin
       job_o <= '{
-          valid: 1'b1,
+          valid: taking,
           from_host: block.move == NoMove,
           filled: 9'(BlockBeats),
           store: 1'b0,
@@ -97,8 +99,9 @@ module ds_write_admission
           pages: block.pages,
           block: block.block
       };
-      admitted_o <= admitted_o + 1'b1;
     end
+    if (taking) admitted_o <= admitted_o + 1'b1;
+    starved_o <= block.valid && !paused_i && full_q;
 
     if (update_ready_i) update_o.valid <= 1'b0;
     if (answering) begin
@@ -120,13 +123,12 @@ module ds_write_admission
         age_q            <= sealed_o[RingBits-1:0] - found_slot_i;
         state_q          <= Appending;
       end
-      Appending:
-      if (append_rsp_i.ready) begin
+      Appending: begin
         automatic logic supersedes = append_rsp_i.absorbs;
         supersedes_q <= supersedes;
         if (!found_q || (supersedes && older_distance_q == '0)) distance_o <= '0;
         else distance_o <= ring_ptr_t'(age_q) + (supersedes ? older_distance_q : '0);
-        state_q <= Adding;
+        if (append_rsp_i.ready) state_q <= Adding;
       end
       Adding: begin
         sealed_o <= sealed_o + 1'b1;
@@ -146,6 +148,8 @@ module ds_write_admission
     endcase
     if (!rst_ni) begin
       state_q        <= Finding;
+      took_q         <= 1'b0;
+      answered_q     <= 1'b0;
       admitted_o     <= '0;
       sealed_o       <= '0;
       job_o.valid    <= 1'b0;

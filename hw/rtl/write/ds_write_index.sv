@@ -1,7 +1,7 @@
 // Job: find the newest slot of the write ring that holds a block.
 // Slots with one hash form a chain from newest to oldest. Nothing is ever removed: a walk ends at a
 // slot that has retired, or is not older than the last, so stale or random links are harmless.
-// Latency: four cycles, and two for each further slot walked.
+// Latency: five cycles, and three for each further slot walked.
 module ds_write_index
   import ds_common_pkg::*;
   import ds_buffer_pkg::*;
@@ -32,6 +32,7 @@ module ds_write_index
     Idle,
     Hashing,
     Following,
+    Matching,
     Comparing,
     Answering
   } state_e;
@@ -54,6 +55,7 @@ module ds_write_index
   link_t link;
   slot_id_t head, write_head_q, candidate;
   ring_ptr_t age_q, least_age_q, live_q;
+  logic [3:0] same_bytes_q;
   logic reading_q, first_q;
 
   assign candidate        = first_q ? head : link.older;
@@ -105,11 +107,15 @@ module ds_write_index
         slot_o  <= candidate;
         age_q   <= {1'b0, slot_id_t'(sealed_i[RingBits-1:0] - candidate - 1'b1)};
         live_q  <= sealed_i - retired_i;
+        state_q <= Matching;
+      end
+      Matching: begin
+        for (int n = 0; n < 4; n++) same_bytes_q[n] <= link.holds && link.block[8*n+:8] == block_q[8*n+:8];
         state_q <= Comparing;
       end
       Comparing: begin
         automatic logic live = age_q < live_q && age_q >= least_age_q;
-        automatic logic same = link.holds && link.block == block_q;
+        automatic logic same = &same_bytes_q;
         found_o     <= live && same;
         least_age_q <= age_q + 1'b1;
         state_q     <= live && !same ? Following : Answering;

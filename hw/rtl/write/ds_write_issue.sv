@@ -1,6 +1,6 @@
 // Job: send the ring's slots to the SSD in order, each once it is safe to overwrite its block, and
 // follow the unbroken run of them that the SSD has completed.
-// Latency: five cycles a block.
+// Latency: six cycles a block.
 // Backpressure: keeps only so many blocks at the SSD that a commit never waits long behind them.
 // Among reads it sends fewer still, unless someone waits: a whole commit's worth at once would
 // stall every read, and then leave the SSD half idle until the next.
@@ -39,6 +39,7 @@ module ds_write_issue
 
   typedef enum logic [1:0] {
     Looking,
+    Comparing,
     Checking,
     Sending
   } state_e;
@@ -49,7 +50,7 @@ module ds_write_issue
   ring_ptr_t issued_q, unread_q, unread_next_q, distance, unretired_q, backlog_q, unstored;
   block_t block;
   logic [6:0] at_ssd_q;
-  logic skip_q, throttled_q, pacing_q, paced_q, passes_q, committed, sent, completed;
+  logic skip_q, interlocked_q, throttled_q, pacing_q, paced_q, passes_q, committed, sent, completed;
 
   // RULE 3: a block is overwritten only once its append, and all before it, are durable.
   assign committed = issued_q != committed_i;
@@ -85,21 +86,22 @@ module ds_write_issue
 
     awaits_commit_o <= !committed && issued_q != sealed_i && at_ssd_q == '0;
     unretired_q <= issued_q - retired_i;
+    // RULE 4: a block stays interlocked until its last write has retired.
+    interlocked_q <= distance != '0 && distance <= unretired_q;
     unique case (state_q)
       Looking: begin
         skip_q <= skips[issued_q[RingBits-1:0]];
         if (committed && issued_q != unread_q && !unstored[$bits(window_slot_t)] && !frozen_i) begin
-          state_q <= Checking;
+          state_q <= Comparing;
         end
       end
+      Comparing: state_q <= Checking;
       Checking: begin
-        // RULE 4: a block stays interlocked until its last write has retired.
-        automatic logic interlocked = distance != '0 && distance <= unretired_q;
         skipped[window_slot_t'(issued_q)] <= skip_q;
         if (skip_q) begin
           issued_q <= issued_q + 1'b1;
           state_q  <= Looking;
-        end else if (!interlocked && !throttled_q && !paced_q) begin
+        end else if (!interlocked_q && !throttled_q && !paced_q) begin
           request_o <= '{
               valid: 1'b1,
               op: SsdWrite,

@@ -55,7 +55,7 @@ module ds_write_path
   logic checking, all_sealed;
 
   // Both are about the one block at the head of the queue.
-  assign probe_req_o = reseal_probe.valid ? reseal_probe : store_probe;
+  assign probe_req_o = store_probe | reseal_probe;
   assign flushes = events_t'(synced_o.valid && sync_req_i.update_ready) << Flushes;
   assign activity_o = staging | writing |
       activity_t'{events: flushes, moving: checking, busy: checking};

@@ -156,7 +156,7 @@ bool Card::quiet() const { return outputs_.idle && models_quiet(); }
 Time Card::may_sleep() const {
   // Behind the shell, the core may have only every other cycle.
   if (quiet_cycles_ < (Core::has_shell() ? 3 : 1) * kSettleCycles || !quiet()) return 0;
-  return std::clamp((simulation_.now() - last_busy_) / 4, 20 * kMicrosecond, 10 * kMillisecond);
+  return std::clamp((simulation_.now() - last_busy_) / 8, 20 * kMicrosecond, 10 * kMillisecond);
 }
 
 }  // namespace ds

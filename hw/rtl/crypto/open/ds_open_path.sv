@@ -40,7 +40,7 @@ module ds_open_path
     input  logic             load_ready_i
 );
   read_plan_t plan_q, ready_plan, opening_plan;
-  slot_entry_t entry;
+  slot_entry_t host_entry_q, entry_q;
   copy_t copy;
   arrival_t copied;
   mac_term_t term;
@@ -63,7 +63,7 @@ module ds_open_path
     localparam logic [Clients-1:0] Ahead = Clients'(2 ** c - 1);
 
     assign plans[c] = req_i[c].plan.valid;
-    assign entries[c] = req_i[c].entry.valid;
+    assign entries[c] = c == ForHost ? host_entry_q.valid : req_i[c].entry.valid;
     assign opened_ready[c] = req_i[c].opened_ready;
     assign rsp_o[c] = '{
             plan_ready: (plans & Ahead) == '0,
@@ -74,9 +74,6 @@ module ds_open_path
         };
   end
 
-  // The host's entries come straight from the metadata block, and cannot wait.
-  assign entry = entries[ForHost] ? req_i[ForHost].entry :
-      entries[ForTree] ? req_i[ForTree].entry : req_i[ForFirmware].entry;
   assign copy = req_i[ForFirmware].copy.valid ? req_i[ForFirmware].copy : req_i[ForHost].copy;
 
   always_ff @(posedge clk_i) begin
@@ -85,6 +82,12 @@ module ds_open_path
     if (plans != '0) begin
       for (int c = Clients - 1; c >= 0; c--) if (plans[c]) plan_q <= req_i[c].plan;
     end
+    // The host's entries come straight from the metadata block, and cannot wait.
+    host_entry_q  <= req_i[ForHost].entry;
+    entry_q.valid <= 1'b0;
+    if (entries[ForHost]) entry_q <= host_entry_q;
+    else if (entries[ForTree]) entry_q <= req_i[ForTree].entry;
+    else if (entries[ForFirmware]) entry_q <= req_i[ForFirmware].entry;
   end
 
   assign key_rsp_o.key_ready = 1'b1;
@@ -92,7 +95,6 @@ module ds_open_path
   assign load_o.as_is = opening_plan.to == ToMemoryAsIs;
   assign load_o.page = window_page_t'(opening_plan.pages.first);
   assign load_o.block = block_t'(opening_plan.position);
-  assign load_o.beat = '{valid: load_o.valid && beat.valid, data: beat.data};
   assign activity_o = '{
           events: events,
           moving: arriving || opening || other_key || sum_valid || host_data_o.valid || opened.valid,
@@ -153,7 +155,7 @@ module ds_open_path
       .rst_ni,
       .keys_i,
       .plan_i(plan_q),
-      .entry_i(entry),
+      .entry_i(entry_q),
       .sum_valid_i(sum_valid),
       .sum_i(sum),
       .sum_ready_o(sum_ready),
@@ -213,6 +215,7 @@ module ds_open_path
       .chip_write_o(fill_o),
       .chip_write_ready_i(fill_ready_i),
       .loading_o(load_o.valid),
+      .load_beat_o(load_o.beat),
       .load_beat_ready_i(load_ready_i),
       .opened_o(opened),
       .opened_ready_i(opened_ready[opened.slot.client])

@@ -22,7 +22,8 @@ module ds_release_gate
     input  dma_done_t  host_done_i,
     output ram_write_t chip_write_o,
     input  logic       chip_write_ready_i,
-    output logic       loading_o,  // beat_i is for secure memory.
+    output logic       loading_o,  // plan_i is for secure memory, which has beats to take.
+    output data_t      load_beat_o,
     input  logic       load_beat_ready_i,
     output opened_t    opened_o,
     input  logic       opened_ready_i
@@ -33,8 +34,7 @@ module ds_release_gate
     ToTheHost,
     ToTheChip,
     Dropping,
-    Reporting,
-    ToTheMemory
+    Reporting
   } state_e;
 
   typedef struct packed {
@@ -42,25 +42,35 @@ module ds_release_gate
     logic    in_dma;
   } report_t;
 
+  typedef struct packed {
+    logic              valid;
+    logic [7:0]        number;
+    ds_axi_pkg::beat_t data;
+  } chip_beat_t;
+
   state_e state_q;
+  chip_beat_t chip_beat;
   outcome_e outcome_q;
   report_t report_in, report;
   logic [7:0] beat_q;
   logic authentic_q, in_dma_q, report_room, host_room, dma_done, dma_failed, moved, last, reporting;
+  logic chip_room, to_memory_q, ended;
 
   assign moved = beat_i.valid && beat_ready_o;
   assign last = beat_q == 8'((is_short(plan_i.kind) ? ShortBeats : BlockBeats) - 1);
-  assign plan_ready_o = state_q == Reporting && report_room;
-  assign loading_o = state_q == ToTheMemory;
+  assign ended = state_q == Reporting && !chip_beat.valid;
+  assign plan_ready_o = ended && report_room;
+  assign loading_o = to_memory_q && (state_q == ToTheChip || chip_beat.valid);
+  assign load_beat_o = '{valid: chip_beat.valid && to_memory_q, data: chip_beat.data};
   assign chip_write_o = '{
-          valid: state_q == ToTheChip && beat_i.valid,
-          addr: {plan_i.pages.first[11:0], beat_q},
+          valid: chip_beat.valid && !to_memory_q,
+          addr: {plan_i.pages.first[11:0], chip_beat.number},
           strb: '1,
-          data: beat_i.data
+          data: chip_beat.data
       };
   assign report_in = '{
           opened: '{
-              valid: state_q == Reporting,
+              valid: ended,
               slot: plan_i.slot,
               outcome: outcome_q,
               to_host: plan_i.to == ToHost,
@@ -75,8 +85,7 @@ module ds_release_gate
     unique case (state_q)
       Checking: beat_ready_o = !host_block_o.valid;
       ToTheHost: beat_ready_o = host_room;
-      ToTheChip: beat_ready_o = chip_write_ready_i;
-      ToTheMemory: beat_ready_o = load_beat_ready_i;
+      ToTheChip: beat_ready_o = chip_room;
       Dropping: beat_ready_o = 1'b1;
       default: beat_ready_o = 1'b0;
     endcase
@@ -92,6 +101,16 @@ module ds_release_gate
       .ready_o(host_room),
       .out_o(host_data_o),
       .ready_i(host_data_ready_i)
+  );
+  ds_fifo #(
+      .T(chip_beat_t)
+  ) u_chip_data (
+      .clk_i,
+      .rst_ni,
+      .in_i({state_q == ToTheChip && beat_i.valid, beat_q, beat_i.data}),
+      .ready_o(chip_room),
+      .out_o(chip_beat),
+      .ready_i(to_memory_q ? load_beat_ready_i : chip_write_ready_i)
   );
   ds_fifo #(
       .T(report_t),
@@ -130,18 +149,18 @@ module ds_release_gate
         in_dma_q  <= 1'b0;
         beat_q    <= '0;
         state_q   <= Dropping;
+        to_memory_q <= plan_i.to != ToClient;
         if (outcome_i != Good) state_q <= Reporting;
         else if (!authentic_q) outcome_q <= Forged;
         else if (plan_i.to == ToHmb && hmb_lost_i) outcome_q <= Unavailable;
-        else if (plan_i.to == ToClient) state_q <= ToTheChip;
-        else if (plan_i.to inside {ToMemory, ToMemoryAsIs}) state_q <= ToTheMemory;
+        else if (plan_i.to inside {ToClient, ToMemory, ToMemoryAsIs}) state_q <= ToTheChip;
         else if (plan_i.to != ToNowhere) begin
           host_block_o <= '{valid: 1'b1, pages: plan_i.pages};
           in_dma_q     <= 1'b1;
           state_q      <= ToTheHost;
         end
       end
-      Reporting: if (report_room) state_q <= Checking;
+      Reporting: if (plan_ready_o) state_q <= Checking;
       default:
       if (moved) begin
         beat_q <= beat_q + 1'b1;

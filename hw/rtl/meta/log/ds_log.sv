@@ -50,7 +50,7 @@ module ds_log
   logic [31:0] past_limit, past_mark, retiring_q, retired_q;
   logic record_ready, hurry, even_empty, empty, blocking, idle, slot_available, tracking;
   logic urgent, wanted, flush_sent, flush_ended, committed_all, committing, syncing, flushing;
-  logic owing, no_log, took_q, full_q, marked_q, trimming_q, running_dry_q;
+  logic owing, no_log, took_q, full_q, marked_q, trimming_q, running_dry_q, tracking_q;
 
   assign append = append_req_i.append;
   assign sealed = crypto_rsp_i.seal.sealed;
@@ -106,7 +106,7 @@ module ds_log
   assign copies_o = '{valid: sealed.valid, slot: sealed.slot, block: sealed.block, mirror: mirror};
   assign activity_o = '{
           events: events_t'(sealed.valid) << LogWrites,
-          moving: page_write.valid || tracking || ssd_flush_o,
+          moving: page_write.valid || tracking_q || ssd_flush_o,
           busy: page_write.valid || flushing || committing || job.valid
       };
 
@@ -221,6 +221,7 @@ module ds_log
     marked_q      <= !past_mark[31] && control_i.running;
     unstored_q    <= closed - ring_i.stored;
     running_dry_q <= unstored_q <= ring_ptr_t'(RunningDry);
+    tracking_q    <= tracking;
     took_q        <= append.valid && append_rsp_o.ready;
     if (took_q) appended_q <= appended_q + 1'b1;
     // RULE 8: the tail moves only past records that are in the tree.

@@ -87,10 +87,10 @@ module ds_table
   logic [Sources+1:0] job_ready;
   logic [8:0] parked_q, parked_accesses_q, to_visit_q;
   logic [7:0] landed, landed_before;
-  logic was_read, was_read_q, stale, writes, write_ready, writing, finding, finder_busy, stale_q;
+  logic was_read, stale, writes, write_ready, writing, finding, finder_busy, stale_q;
   logic ending, visiting, takes_new, is_fill_q, scanned_q, is_scan, may_fail, present_q, dirty_q;
   logic filling, cleaning, can_fetch, can_clean, sound_q, deciding, believed, in_range, started;
-  logic some_to_visit_q, may_visit;
+  logic some_to_visit_q, may_visit, frozen_q, held_q, starting_q;
 
   assign job = current_q.job;
   assign is_scan = job.op != Access;
@@ -105,7 +105,7 @@ module ds_table
   assign can_fetch = fetch_rsp_i.free > 5'(is_scan ? FetchesKeptByScan : FetchesKept);
   // RULE 8: while the tree is held for a checkpoint, no read may have a leaf stored.
   assign can_clean = clean_rsp_i.free > 5'(is_scan ? CleansKeptByScan : CleansKept) &&
-      !control_i.frozen && !(control_i.hold_tree && !is_scan && job.ticket.from.asker == ByLookup);
+      !frozen_q && !(held_q && !is_scan && job.ticket.from.asker == ByLookup);
   assign deciding = state_q == Deciding && !off_i;
   assign believed = deciding && job.op != ClearLines && !stale && sound_q && !filling;
   assign in_range = drop_offset_q < step_i.range_count;
@@ -118,7 +118,7 @@ module ds_table
   assign busy_o = moving_o || finder_busy || writing || some_to_visit_q;
 
   assign move = '{
-          valid: state_q == Starting,
+          valid: starting_q,
           line: '{in_table: 1'b1, low: current_q.line},
           page: current_q.line_page,
           level: 3'd1,
@@ -166,15 +166,13 @@ module ds_table
       .clk_i,
       .rst_ni,
       .step_i(step_i.lines),
-      .stop_i(off_i || control_i.frozen),
+      .stop_i(off_i || frozen_q),
       .job_o(jobs[ScanSource]),
-      .job_ready_i(job_ready[ScanSource]),
+      .taken_i(job_ready[ScanSource]),
       .done_i(scanned_q),
       .idle_o(scan_idle_o)
   );
-  ds_table_finder #(
-      .Sources(Sources + 2)
-  ) u_finder (
+  ds_table_finder u_finder (
       .clk_i,
       .rst_ni,
       .layout_i(control_i.lines),
@@ -191,7 +189,7 @@ module ds_table
       .was_read_o(was_read),
       .landed_before_o(landed_before),
       .states_o(states),
-      .placed_ready_i(takes_new),
+      .placed_taken_i(state_q == Judging),
       .moving_o(finding),
       .busy_o(finder_busy)
   );
@@ -200,10 +198,9 @@ module ds_table
       .rst_ni,
       .off_i,
       .job_i(current_q),
-      .load_i(takes_new && placed.job.ticket.valid && was_read),
+      .load_i(state_q == Judging && was_read),
       .states_i(states),
       .landed_before_i(landed_before),
-      .judge_i(state_q == Judging && was_read_q),
       .word_o(word),
       .stale_o(stale),
       .write_i(writes),
@@ -247,35 +244,50 @@ module ds_table
     state_q <= Answering;
   endtask
 
-  task automatic park(wait_e reason);
-    reason_q <= reason;
-    if (reason != ForFreshState) current_q.job.first_look <= 1'b0;
-    state_q <= Parking;
+  task automatic park();
+    current_q.job.first_look <= 1'b0;
+    state_q                  <= Parking;
   endtask
 
   task automatic start(logic fill);
-    is_fill_q <= fill;
-    state_q   <= Starting;
+    is_fill_q  <= fill;
+    starting_q <= 1'b1;
+    state_q    <= Starting;
   endtask
 
   // The line holds another leaf, or none.
   task automatic make_room();
     if (!dirty_q) begin
       if (can_fetch) start(1'b1);
-      else park(ForFetchSlot);
+      else park();
     end else if (is_scan) finish();
     // A read-only volume stores no leaf, so room will never come.
-    else if (control_i.frozen && may_fail) answer(AtNowhere, Unreadable);
-    else if (cleaning) park(ForLine);
+    else if (frozen_q && may_fail) answer(AtNowhere, Unreadable);
+    else if (cleaning) park();
     else if (can_clean) start(1'b0);
-    else park(ForCleanSlot);
+    else park();
   endtask
+
+  // What the job would wait for, if it is now parked.
+  always_ff @(posedge clk_i) begin
+    unique case (state_q)
+      Idle: reason_q <= parked.reason;
+      Deciding:
+      if (stale || !sound_q) reason_q <= ForFreshState;
+      else if (filling || (dirty_q && cleaning)) reason_q <= ForLine;
+      else reason_q <= dirty_q ? ForCleanSlot : ForFetchSlot;
+      Starting: reason_q <= ForLine;
+      Ending: reason_q <= ForResume;
+      default: ;
+    endcase
+  end
 
   always_ff @(posedge clk_i) begin
     scanned_q   <= 1'b0;
     bad_o.valid <= 1'b0;
     fault_o     <= 1'b0;
     broken_o    <= host_rsp_i.done.valid && host_rsp_i.done.error;
+    {frozen_q, held_q} <= {control_i.frozen, control_i.hold_tree};
     if (job_ready[WokenSource]) woken_q.ticket.valid <= 1'b0;
 
     unique case (state_q)
@@ -285,15 +297,14 @@ module ds_table
         moved_q   <= fetch_rsp_i.moved.ended.valid ? fetch_rsp_i.moved : clean_rsp_i.moved;
         state_q   <= Recalling;
       end else if (visiting) begin
-        {current_q.job, reason_q, current_q.line} <= parked;
+        {current_q.job, current_q.line} <= {parked.job, parked.line};
         parked_q <= parked_q - 1'b1;
         to_visit_q <= to_visit_q - 1'b1;
         some_to_visit_q <= to_visit_q != 9'd1;
         state_q <= Comparing;
       end else if (takes_new && placed.job.ticket.valid) begin
-        current_q  <= placed;
-        was_read_q <= was_read;
-        state_q    <= Judging;
+        current_q <= placed;
+        state_q   <= Judging;
       end else if (stale_q && !some_to_visit_q) begin
         stale_q         <= 1'b0;
         to_visit_q      <= parked_q;
@@ -306,9 +317,9 @@ module ds_table
       Waking: begin
         automatic logic asleep;
         unique case (reason_q)
-          ForLine: asleep = filling || (cleaning && !control_i.frozen);
+          ForLine: asleep = filling || (cleaning && !frozen_q);
           ForFetchSlot: asleep = !can_fetch;
-          ForCleanSlot: asleep = !can_clean && !(control_i.frozen && (may_fail || is_scan));
+          ForCleanSlot: asleep = !can_clean && !(frozen_q && (may_fail || is_scan));
           ForResume: asleep = faulted_i;
           default: asleep = 1'b0;
         endcase
@@ -325,35 +336,35 @@ module ds_table
       end
       Deciding:
       if (off_i && !is_scan) answer(AtNowhere, Unavailable);
-      else if (off_i || job.op == ClearLines || (is_scan && control_i.frozen)) finish();
+      else if (off_i || job.op == ClearLines || (is_scan && frozen_q)) finish();
       else if (stale || !sound_q) begin
         broken_o <= !stale;
         stale_q  <= 1'b1;
-        park(ForFreshState);
-      end else if (filling) park(ForLine);
+        state_q  <= Parking;
+      end else if (filling) park();
       else begin
         unique case (job.op)
           SweepLine:
           if (!dirty_q) finish();
-          else if (cleaning) park(ForLine);
+          else if (cleaning) park();
           else if (can_clean) start(1'b0);
-          else park(ForCleanSlot);
+          else park();
           DropLine:
-          if (in_range && dirty_q && cleaning) park(ForLine);
+          if (in_range && dirty_q && cleaning) park();
           else finish();
           LoadLine:
           if (present_q) finish();
           else make_room();
           default:
           if (!present_q) make_room();
-          else if (job.ticket.dirties && dirty_q && cleaning) park(ForLine);
+          else if (job.ticket.dirties && dirty_q && cleaning) park();
           else answer(AtTable, Good);
         endcase
       end
       Starting: begin
-        reason_q <= ForLine;
         current_q.job.first_look <= 1'b0;
         if (started) begin
+          starting_q <= 1'b0;
           movers[{is_fill_q, is_fill_q ? fetch_rsp_i.next : clean_rsp_i.next}] <= current_q;
           if (is_fill_q || is_scan) finish();
           else state_q <= Parking;
@@ -371,7 +382,7 @@ module ds_table
         bad_o   <= '{valid: 1'b1, level: 3'd1, index: moved_q.index};
         fault_o <= !may_fail;
         if (may_fail) answer(AtNowhere, unreadable_i ? Unreadable : Forged);
-        else park(ForResume);
+        else park();
       end
       Answering:
       if (access_ready_i) begin
@@ -387,6 +398,7 @@ module ds_table
     if (moved_i && (parked_q != '0 || state_q != Idle)) stale_q <= 1'b1;
     if (!rst_ni) begin
       state_q              <= Idle;
+      starting_q           <= 1'b0;
       access_o.valid       <= 1'b0;
       woken_q.ticket.valid <= 1'b0;
       parked_q             <= '0;

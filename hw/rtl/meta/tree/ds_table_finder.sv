@@ -9,7 +9,7 @@ module ds_table_finder
   import ds_meta_pkg::*;
   import ds_tree_pkg::*;
 #(
-    parameter int Sources = 1
+    localparam int Sources = 6
 ) (
     input  logic               clk_i,
     input  logic               rst_ni,
@@ -17,7 +17,7 @@ module ds_table_finder
     input  table_step_t        step_i,
     input  logic               off_i,
     input  table_job_t         job_i[Sources],
-    output logic [Sources-1:0] job_ready_o,
+    output logic [Sources-1:0] job_ready_o,  // Only in the cycle after it was taken.
     input  logic [7:0]         landed_i,  // Counts the states written that any later read sees.
     input  logic               forget_i,  // The next job must read.
     output dma_read_t          read_o,
@@ -27,7 +27,7 @@ module ds_table_finder
     output logic               was_read_o,  // Else its beat is that of the job before.
     output logic [7:0]         landed_before_o,
     output beat_t              states_o,
-    input  logic               placed_ready_i,
+    input  logic               placed_taken_i,
     output logic               moving_o,
     output logic               busy_o
 );
@@ -58,7 +58,8 @@ module ds_table_finder
   logic [25:0] page_q;  // Of the table: first the state's, then the line's.
   logic [12:0] within_q;
   logic [22:0] last_beat_q;
-  logic any, room, remembers_q, same_beat_q, issuing;
+  logic [Sources-1:0] offered;
+  logic room, remembers_q, same_beat_q, issuing;
 
   assign issuing = state_q == Issuing && room && !read_o.valid;
   assign issued = '{
@@ -81,13 +82,7 @@ module ds_table_finder
   assign moving_o = !(state_q inside {Idle, Issuing}) || issuing;
   assign busy_o = state_q != Idle || pending.placed.job.ticket.valid;
 
-  always_comb begin
-    any = 1'b0;
-    for (int c = 0; c < Sources; c++) begin
-      job_ready_o[c] = state_q == Idle && !any;
-      any |= job_i[c].ticket.valid;
-    end
-  end
+  always_comb for (int c = 0; c < Sources; c++) offered[c] = job_i[c].ticket.valid;
 
   ds_ram #(
       .Width($bits(page_t)),
@@ -110,7 +105,7 @@ module ds_table_finder
       .in_i(issued),
       .ready_o(room),
       .out_o(pending),
-      .ready_i(placed_o.job.ticket.valid && placed_ready_i)
+      .ready_i(placed_taken_i)
   );
   // A read that failed gives zeros, which are no state.
   ds_fifo #(
@@ -123,18 +118,19 @@ module ds_table_finder
       .in_i({beat_i.valid, beat_i.error ? '0 : beat_i.data}),
       .ready_o(),
       .out_o(answer),
-      .ready_i(placed_o.job.ticket.valid && placed_ready_i && pending.reads)
+      .ready_i(placed_taken_i && pending.reads)
   );
 
   always_ff @(posedge clk_i) begin
+    job_ready_o <= lowest(offered) & {Sources{state_q == Idle}};
     if (read_ready_i) read_o.valid <= 1'b0;
     if (state_q inside {MappingState, MappingLine}) begin
       within_q <= page_q[12:0] & ~(13'h1FFF << layout_i.chunk_shift);
     end
     unique case (state_q)
       Idle:
-      if (any) begin
-        for (int c = Sources - 1; c >= 0; c--) if (job_i[c].ticket.valid) job_q <= job_i[c];
+      if (offered != '0) begin
+        for (int c = Sources - 1; c >= 0; c--) if (offered[c]) job_q <= job_i[c];
         state_q <= Folding;
       end
       Folding: begin

@@ -1,5 +1,5 @@
 // Job: turn firmware's scan of some lines of the table into one job for each.
-// Latency: two cycles a job, with up to 16 on their way.
+// Latency: seven cycles a job, with up to 16 on their way.
 module ds_table_scanner
   import ds_format_pkg::*;
   import ds_meta_pkg::*;
@@ -10,7 +10,7 @@ module ds_table_scanner
     input  table_step_t step_i,
     input  logic        stop_i,
     output table_job_t  job_o,
-    input  logic        job_ready_i,
+    input  logic        taken_i,  // Even if a stop has withdrawn it since.
     input  logic        done_i,
     output logic        idle_o
 );
@@ -18,10 +18,8 @@ module ds_table_scanner
   node_index_t line_q;
   logic [26:0] left_q;  // Less one, so that its sign ends the scan.
   logic [4:0] open_q;
-  logic taken;
 
-  assign taken = job_o.ticket.valid && job_ready_i;
-  assign idle_o = left_q[26] && open_q == '0;
+  assign idle_o = left_q[26] && open_q == '0 && !taken_i;
   assign job_o = '{
           ticket: '{
               valid: !left_q[26] && !open_q[4],
@@ -34,7 +32,7 @@ module ds_table_scanner
       };
 
   always_ff @(posedge clk_i) begin
-    if (taken) begin
+    if (taken_i) begin
       automatic logic [3:0] lines = op_q == ClearLines ? 4'(LinesCleared) : 4'd1;
       line_q <= line_q + node_index_t'(lines);
       left_q <= left_q - 27'(lines);
@@ -44,7 +42,7 @@ module ds_table_scanner
       line_q <= step_i.first;
       left_q <= 27'(step_i.count) - 1'b1;
     end
-    if (taken != done_i) open_q <= taken ? open_q + 1'b1 : open_q - 1'b1;
+    if (taken_i != done_i) open_q <= taken_i ? open_q + 1'b1 : open_q - 1'b1;
     if (stop_i || !rst_ni) left_q <= '1;
     if (!rst_ni) open_q <= '0;
   end

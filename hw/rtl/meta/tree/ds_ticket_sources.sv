@@ -1,5 +1,5 @@
 // Job: make tickets of the lookups and of a replay's records, and hand each its result.
-// A lookup of a block that has not retired goes straight to the entry port.
+// A read's lookup of a block that has not retired goes straight to the entry port.
 // Backpressure: the reads' lookups go before the journal's.
 module ds_ticket_sources
   import ds_format_pkg::*;
@@ -28,11 +28,10 @@ module ds_ticket_sources
 );
   lookup_req_t lookup;
   ticket_t ticket;
-  logic port, room, ready;
+  logic port, room;
 
   assign port = !lookup_req_i[ReadLookups].valid;
   assign lookup = lookup_req_i[port];
-  assign ready = lookup.appended ? access_ready_i : room;
   assign ticket = '{
           valid: lookup.valid && !lookup.appended,
           put: 1'b0,
@@ -53,7 +52,7 @@ module ds_ticket_sources
 
   for (genvar p = 0; p < LookupPorts; p++) begin : g_port
     assign lookup_rsp_o[p] = '{
-            ready: ready && port == p,
+            ready: port == p && (p == ReadLookups && lookup_req_i[p].appended ? access_ready_i : room),
             paused: paused_i,
             found: '{
                 valid: result_i.valid && result_i.to.asker == ByLookup &&

@@ -69,10 +69,9 @@ module ds_tree
   logic entry_valid, line_valid, updating, port_failed, table_broken, walker_fetches, moved;
   logic command_valid, command_ready, reply_valid, firmware_command_valid, upkeep_done;
   logic chip_fetches_idle, fetches_idle, cleans_idle, evicted_q, fetching, cleaning;
-  logic off, frozen, hit, miss, table_hit, table_miss, bad, fault, leaf_fault, fault_q, unreadable_q;
+  logic off_q, frozen, hit, miss, table_hit, table_miss, bad, fault, leaf_fault, fault_q, unreadable_q;
   logic waiting, table_waiting, walking, tabling, table_busy, porting, port_busy;
 
-  assign off = control_i.tree_off || control_i.hmb_lost;
   assign frozen = control_i.frozen;
   assign fetched = fetch_rsp[ChipMover].moved;
   assign cleaned = clean_rsp[ChipMover].moved;
@@ -83,11 +82,16 @@ module ds_tree
       assign walker_tickets[t] = tickets[t];
       assign ticket_ready[t]   = walker_ready[t];
     end else begin : g_any
-      logic tabled;
-      assign tabled = control_i.lines.in_use && (t != Firmware || tickets[t].level == KindData);
-      assign walker_tickets[t] = {tickets[t].valid && !tabled, tickets[t][Top-1:0]};
-      assign table_tickets[t-Firmware] = {tickets[t].valid && tabled, tickets[t][Top-1:0]};
-      assign ticket_ready[t] = tabled ? table_ready[t] : walker_ready[t];
+      logic tabled_q, offered;
+      // Firmware's ticket has its level a cycle before it is valid.
+      always_ff @(posedge clk_i) begin
+        tabled_q <= control_i.lines.in_use && (t != Firmware || tickets[t].level == KindData);
+      end
+      // Each says that it took a ticket a cycle later, and the other must not take it then.
+      assign ticket_ready[t] = table_ready[t] || walker_ready[t];
+      assign offered = tickets[t].valid && !ticket_ready[t];
+      assign walker_tickets[t] = {offered && !tabled_q, tickets[t][Top-1:0]};
+      assign table_tickets[t-Firmware] = {offered && tabled_q, tickets[t][Top-1:0]};
     end
   end
 
@@ -114,7 +118,7 @@ module ds_tree
       };
   assign moved = fetch_req[ChipMover].moved_ready || fetch_req[TableMover].moved_ready ||
       clean_req[ChipMover].moved_ready || clean_req[TableMover].moved_ready ||
-      step_i.tree.resume || mode_q != {off, frozen, control_i.hold_tree};
+      step_i.tree.resume || mode_q != {off_q, frozen, control_i.hold_tree};
   assign crypto_req_o.seal.sealed_ready = 1'b1;
   assign crypto_req_o.pages = '{
           write_ready: !entry_req.write.valid,
@@ -182,7 +186,7 @@ module ds_tree
       .clk_i,
       .rst_ni,
       .top_level_i(control_i.tree.top_level),
-      .off_i(off),
+      .off_i(off_q),
       .frozen_i(frozen),
       .no_tags_i(control_i.lab.no_tags),
       .ticket_i(walker_tickets),
@@ -221,7 +225,7 @@ module ds_tree
       .rst_ni,
       .control_i,
       .step_i,
-      .off_i(off),
+      .off_i(off_q),
       .ticket_i(table_tickets),
       .ticket_ready_o(table_ready),
       .fetch_req_o(fetch_req[TableMover]),
@@ -313,7 +317,7 @@ module ds_tree
       .rst_ni,
       .control_i,
       .step_i(step_i.tree),
-      .off_i(off),
+      .off_i(off_q),
       .ticket_o(tickets[Firmware]),
       .ticket_ready_i(ticket_ready[Firmware]),
       .result_i(result),
@@ -396,11 +400,12 @@ module ds_tree
           index: reply.index
       };
     end
-    mode_q <= {off, frozen, control_i.hold_tree};
+    off_q <= control_i.tree_off || control_i.hmb_lost;
+    mode_q <= {off_q, frozen, control_i.hold_tree};
     if (fetch_end.valid && !fetch_end.good) unreadable_q <= fetch_outcome != Forged;
     if (bad_leaf.valid && !fault_q) bad_q <= bad_leaf;
     if (bad && !fault_q && (fault || !leaf_fault)) bad_q <= {1'b1, command.level, command.index};
-    if (step_i.tree.resume || off) fault_q <= 1'b0;
+    if (step_i.tree.resume || off_q) fault_q <= 1'b0;
     if (fault || leaf_fault) fault_q <= 1'b1;
     if (!rst_ni) begin
       evicted_q    <= 1'b0;

@@ -45,6 +45,13 @@ package ds_tree_pkg;
     block_t  index;
   } ticket_t;
 
+  // The walker and the table each have six sources, and serve the lowest first.
+  function automatic logic [5:0] lowest(logic [5:0] offered);
+    logic [5:0] chosen;
+    for (int c = 0; c < 6; c++) chosen[c] = offered[c] && (offered & ~(6'h3F << c)) == '0;
+    return chosen;
+  endfunction
+
   typedef enum logic [2:0] {
     AtChip,
     AtTable,

@@ -21,7 +21,7 @@ module ds_walker
     input  logic               frozen_i,
     input  logic               no_tags_i,
     input  ticket_t            ticket_i[Sources],
-    output logic [Sources-1:0] ticket_ready_o,
+    output logic [Sources-1:0] ticket_ready_o,  // Only in the cycle after it was taken.
     input  logic               upkeep_valid_i,  // A directory command from elsewhere.
     input  cache_command_t     upkeep_i,
     output logic               upkeep_done_o,
@@ -91,7 +91,8 @@ module ds_walker
   kind_t child_level_q;
   logic [24:0] child_index_q;
   logic [8:0] parked_q, to_visit_q;
-  logic first_walk_q, looked, stale_q, any_ticket, takes_new, visiting, may_fail;
+  logic [Sources-1:0] offered;
+  logic first_walk_q, looked, stale_q, takes_new, visiting, may_fail;
 
   assign ticket = current_q.ticket;
   assign may_fail = can_fail(ticket.from.asker);
@@ -99,7 +100,6 @@ module ds_walker
   assign takes_new = state_q == Idle && !upkeep_valid_i && to_visit_q == '0;
   assign awaited_line_o = current_q.line;
   assign upkeep_done_o = state_q == Deciding && question_q == Upkeep;
-  assign fetch_o = state_q == Deciding && result_q == ResAllocated;
   assign looked = state_q == Deciding && first_walk_q && question_q != Victim;
   assign hit_o = looked && result_q == ResHit;
   assign miss_o = looked && result_q != ResHit;
@@ -109,11 +109,7 @@ module ds_walker
   assign busy_o = state_q != Idle || stale_q || to_visit_q != '0;
 
   always_comb begin
-    any_ticket = 1'b0;
-    for (int c = 0; c < Sources; c++) begin
-      ticket_ready_o[c] = takes_new && !any_ticket;
-      any_ticket |= ticket_i[c].valid;
-    end
+    for (int c = 0; c < Sources; c++) offered[c] = ticket_i[c].valid;
     parking              = current_q;
     parking.ticket.valid = state_q == Parking;
   end
@@ -172,6 +168,8 @@ module ds_walker
   endtask
 
   always_ff @(posedge clk_i) begin
+    fetch_o <= rst_ni && reply_valid_i && reply_i.result == ResAllocated;
+    ticket_ready_o <= lowest(offered) & {Sources{takes_new}};
     unique case (state_q)
       Idle:
       if (upkeep_valid_i) begin
@@ -184,9 +182,9 @@ module ds_walker
         parked_q   <= parked_q - 1'b1;
         to_visit_q <= to_visit_q - 1'b1;
         state_q    <= Comparing;
-      end else if (any_ticket) begin
+      end else if (offered != '0) begin
         for (int c = Sources - 1; c >= 0; c--) begin
-          if (ticket_i[c].valid) current_q.ticket <= ticket_i[c];
+          if (offered[c]) current_q.ticket <= ticket_i[c];
         end
         state_q <= Starting;
       end else if (stale_q) begin
