@@ -153,7 +153,8 @@ def test_a_shutdown_locks_cleanly_even_what_was_unlocked_by_hand(host):
     host.volumes["prompt"].unlock(anchored("prompt"))
     host.run("echo three >/srv/my-data/three")
     host.machine.shutdown()
-    assert [host.anchor(name)["clean"] for name in NAMES] == [True] * 3
+    console = (host.directory / "console.log").read_text(errors="replace")
+    assert [host.anchor(name)["clean"] for name in NAMES] == [True] * 3, console[-8000:]
     assert [volume.status()["after_crash"] for volume in host.volumes.values()] == [False] * 3
     host.wait_for("grep -s three /srv/my-data/three")
 

@@ -18,6 +18,7 @@ set -e
 mkdir /run/guest /run/upper /run/work
 mount -t erofs -o ro /dev/vda /run/guest
 mount -t overlay -o lowerdir=/added:/run/guest/usr,upperdir=/run/upper,workdir=/run/work usr /usr
+mount -t tmpfs tmp /tmp
 mkdir -p "$(cat /opt/job/share)"
 mount -t 9p -o trans=virtio,version=9p2000.L share "$(cat /opt/job/share)"
 /usr/bin/sh /opt/dshield/sim/guest/systemd/install.sh
@@ -76,6 +77,7 @@ def test_a_new_kernel_gets_the_module_and_an_initramfs_that_unlocks(debian):
 def test_the_root_file_system_boots_from_the_card_and_is_locked_last(debian, tmp_path):
     (tmp_path / "start").write_text(START)
     shutil.copytree(debian.path / "usr/lib/systemd/system-shutdown", tmp_path / "hooks")
+    shutil.copy(debian.path / "usr/bin/dshield", tmp_path)
     (tmp_path / "units").mkdir()
     for unit in debian.path.glob("usr/lib/systemd/system/dshield*"):
         shutil.copy(unit, tmp_path / "units")
@@ -91,6 +93,7 @@ def test_the_root_file_system_boots_from_the_card_and_is_locked_last(debian, tmp
             cp -r hooks /tmp/root/added/lib/systemd/system-shutdown
             cp -r units /tmp/root/opt/job
             install start /tmp/root
+            install -D dshield /tmp/root/added/bin/dshield
             mkfs.ext4 -q -L root -b 4096 -d /tmp/root /dev/nvme0n1 64M
         """)
         volume.lock()

@@ -28,6 +28,7 @@ _LINKS = {
     "usr/bin/which": "which.debianutils",
     "etc/mtab": "../proc/self/mounts",
 }
+_INDEX_LIBRARIES = ("usr/sbin/ldconfig", "-X", "-r")  # Python finds libfuse by that index.
 _FILES = {
     "etc/passwd": "root:x:0:0:root:/root:/bin/bash\nnobody:x:65534:65534::/:/bin/bash\n",
     "etc/group": "root:x:0:\ndisk:x:6:\nnogroup:x:65534:\n",
@@ -105,6 +106,8 @@ def guest_root() -> GuestRoot:
             archive.close()
         with Progress("packing the guest"):
             _configure(tree)
+            ldconfig, *options = _INDEX_LIBRARIES
+            run([tree / ldconfig, *options, tree], log)
             sysusers = GuestRoot(path).host_command("systemd-sysusers")
             run([*sysusers, f"--root={tree}"], log)
             for shadow in tree.glob("etc/*shadow*"):
@@ -123,7 +126,8 @@ def guest_root() -> GuestRoot:
             for name in ("usr/lib/modules", "usr/share", "usr/sbin"):
                 shutil.rmtree(tree / name)
 
-    return GuestRoot(entry("guest", (SUITE, kernel, _PACKAGES, _LINKS, _FILES, _REMOVED), fill))
+    recipe = (SUITE, kernel, _PACKAGES, _LINKS, _INDEX_LIBRARIES, _FILES, _REMOVED)
+    return GuestRoot(entry("guest", recipe, fill))
 
 
 def _configure(tree: Path) -> None:
