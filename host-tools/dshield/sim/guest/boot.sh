@@ -28,6 +28,7 @@ if [ -e /opt/job/60-dshield.rules ] && [ ! -d /opt/job/units ]; then
     /usr/lib/systemd/systemd-udevd --daemon &
 fi
 mkdir -p /run/lock /run/cryptsetup
+mknod -m 600 /dev/loop-control c 10 237 # Opening it loads the module.
 ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin
 ln -s fd/1 /dev/stdout
