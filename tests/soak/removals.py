@@ -324,6 +324,14 @@ RTL = [
         "unverified bytes",
     ),
     Removal(
+        "random_io_on_the_same_few_blocks",
+        "ssd/ds_ssd_guard.sv",
+        "arrival_o.valid",
+        "1'b0",
+        "0x2c0",
+        after="data_ahead = ",
+    ),
+    Removal(
         "rule_3_a_write_is_logged_before_it_overwrites",
         "meta/log/ds_log.sv",
         "durable.slots",

@@ -8,7 +8,7 @@ module ds_engine_registers
 (
     input  logic                               clk_i,
     input  ds_control_regs_pkg::control__out_t regs_i,
-    input  logic [31:0]                        stored_word_i,  // The CPU's bus holds it for a while.
+    input  logic [31:0]                        stored_word_i,  // The CPU's bus holds it a while.
     output engine_control_t                    control_o,
     output key_store_t                         key_store_o
 );

@@ -124,7 +124,9 @@ module ds_metadata
 
   always_ff @(posedge clk_i) begin
     log_unwritable_q <= rst_ni && (log_unwritable_q || (log_copied.valid && log_copied.failed));
-    if (append_req_i.append.valid) {appended_q, absorbs_q} <= {append_req_i.append, append_rsp_o.absorbs};
+    if (append_req_i.append.valid) begin
+      {appended_q, absorbs_q} <= {append_req_i.append, append_rsp_o.absorbs};
+    end
     appended_q.valid <= append_req_i.append.valid && append_rsp_o.ready;
   end
 

@@ -56,7 +56,7 @@ module ds_ssd_guard
   answer_t planned_q, answer;
   data_t ram_data;
   arrival_t arriving;
-  logic write_valid, write_ready, writing_q, write_allowed, write_refused, arrival_room;
+  logic write_valid, write_ready, writing_q, write_allowed, write_refused, arrival_room, data_ahead;
   logic read_valid, read_ready, reading_q, read_allowed, read_refused;
   logic answer_valid, answer_ready;
 
@@ -156,8 +156,9 @@ module ds_ssd_guard
           data: write_data_q
       };
   // A completion must not overtake its command's data.
+  assign data_ahead = arrival_o.valid;
   assign write_ready = !(arriving.valid && !arrival_room) &&
-      !(writing_q && write_area_q == Queue && arrival_o.valid) &&
+      !(writing_q && write_area_q == Queue && data_ahead) &&
       !(shared_write_o.valid && !shared_write_ready_i);
   assign write_refused = writing_q && !write_allowed && write_area_q == Elsewhere;
 
@@ -177,7 +178,7 @@ module ds_ssd_guard
   always_ff @(posedge clk_i) begin
     // The phase is in a completion's last dword, which therefore comes last and says it all.
     completion_o.valid <= 1'b0;
-    if (writing_q && write_area_q == Queue && !arrival_o.valid) begin
+    if (writing_q && write_area_q == Queue && !data_ahead) begin
       completion_o <= '{
           valid: write_strb_q[15:12] == '1,
           index: write_addr_q[11:4],

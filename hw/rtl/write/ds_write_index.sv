@@ -110,7 +110,9 @@ module ds_write_index
         state_q <= Matching;
       end
       Matching: begin
-        for (int n = 0; n < 4; n++) same_bytes_q[n] <= link.holds && link.block[8*n+:8] == block_q[8*n+:8];
+        for (int n = 0; n < 4; n++) begin
+          same_bytes_q[n] <= link.holds && link.block[8*n+:8] == block_q[8*n+:8];
+        end
         state_q <= Comparing;
       end
       Comparing: begin

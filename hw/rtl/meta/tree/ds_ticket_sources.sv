@@ -52,7 +52,8 @@ module ds_ticket_sources
 
   for (genvar p = 0; p < LookupPorts; p++) begin : g_port
     assign lookup_rsp_o[p] = '{
-            ready: port == p && (p == ReadLookups && lookup_req_i[p].appended ? access_ready_i : room),
+            ready: port == p &&
+                (p == ReadLookups && lookup_req_i[p].appended ? access_ready_i : room),
             paused: paused_i,
             found: '{
                 valid: result_i.valid && result_i.to.asker == ByLookup &&

@@ -69,8 +69,8 @@ module ds_tree
   logic entry_valid, line_valid, updating, port_failed, table_broken, walker_fetches, moved;
   logic command_valid, command_ready, reply_valid, firmware_command_valid, upkeep_done;
   logic chip_fetches_idle, fetches_idle, cleans_idle, evicted_q, fetching, cleaning;
-  logic off_q, frozen, hit, miss, table_hit, table_miss, bad, fault, leaf_fault, fault_q, unreadable_q;
-  logic waiting, table_waiting, walking, tabling, table_busy, porting, port_busy;
+  logic off_q, frozen, hit, miss, table_hit, table_miss, bad, fault, leaf_fault, fault_q;
+  logic unreadable_q, waiting, table_waiting, walking, tabling, table_busy, porting, port_busy;
 
   assign frozen = control_i.frozen;
   assign fetched = fetch_rsp[ChipMover].moved;
