@@ -144,6 +144,14 @@ def test_each_fault_is_reported_once_and_at_its_priority(unlocked):
     assert (news(), news()) == ({"the card is gone": LOG_ERR}, {})
 
 
+def test_a_locked_card_is_watched_on(unlocked):
+    watcher = Watcher()
+    unlocked.run("lock CARD")
+    [(_, text)] = watcher.look()
+    assert text.endswith(": locked (a command asked for it)")
+    assert [*watcher.look()] == []
+
+
 def test_a_change_of_key_is_reported_once_and_a_read_only_unlock_is_no_fault(unlocked):
     watcher = Watcher()
     unlocked.run("key change CARD -d key --new-key-file key")

@@ -37,7 +37,7 @@ class _Seen:
     status: Status | None = None
     summary: Summary = field(default_factory=dict)
     summarized_at: float = 0
-    counts: Summary = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
     failure: str | None = None
 
 
@@ -79,7 +79,9 @@ def _look(controller: nvme.Controller, seen: _Seen) -> Iterator[Message]:
         return
     seen.failure = None
     yield from _state_changes(before, seen.summary)
-    counts = counters | seen.summary
+    # A locked card gives None for those of its volume.
+    figures = counters | seen.summary
+    counts = {name: figures.get(name) or 0 for name, _, _ in COUNTS}
     yield from _growth(seen.counts, counts)
     seen.counts = counts
 
@@ -100,8 +102,8 @@ def _without_figures(warning: str) -> str:
     return re.sub(r"^(up to )?\d+", "", warning)
 
 
-def _growth(before: Summary, now: Summary) -> Iterator[Message]:
+def _growth(before: dict[str, int], now: dict[str, int]) -> Iterator[Message]:
     for name, priority, text in COUNTS:
-        old, new = before.get(name) or 0, now.get(name) or 0
+        old, new = before.get(name, 0), now[name]
         if new > old:
             yield Message(priority, f"{text} ({new - old} new, {new} in all)")
