@@ -4,6 +4,8 @@ import json
 import os
 import shlex
 import subprocess
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from dshield.device import nvme
@@ -17,6 +19,7 @@ from dshield.volume.refreshing import refresh_anchor
 # The initramfs leaves the DEVICE that it unlocked here.
 ROOT_RECORD = Path("/run/dshield/root")
 STOPPED_UNITS = Path("/run/dshield/stopped-for-sleep")
+_UNMOUNT_SECONDS = 10
 _LAST_INIT = "systemd-shutdow\n"  # Linux keeps 15 letters of a name.
 
 
@@ -52,6 +55,20 @@ def restart_units() -> None:
         STOPPED_UNITS.unlink()
         known = [unit for unit in stopped if _property("LoadState", {unit}) == {"loaded"}]
         _systemctl("start", "--no-block", "--", *known)
+
+
+def lock_or_anchor(card: Connection) -> None:
+    """For the last moment at which anchors can be saved, while systemd unmounts the others."""
+    if not card.status().holds_key:
+        return
+    for _ in range(0 if card.controller == root_card() else _UNMOUNT_SECONDS):
+        with suppress(BusyError):
+            lock(card, force=False, if_unlocked=True)
+            card.notify(f"locked {card.path}")
+            return
+        time.sleep(1)
+    os.sync()
+    refresh_anchor(card, if_written=False)
 
 
 def lock_regardless(card: Connection) -> None:

@@ -147,6 +147,7 @@ END
     host.wait_for("grep -s two /srv/my-data/two && systemctl is-active dshield@tpm")
     assert host.volumes["prompt"].status()["state"] == "locked"
     assert host.run("systemctl is-active dshield@prompt", status=3).stdout == "inactive\n"
+    assert host.run("systemctl show -P NRestarts dshield-monitor").stdout == "0\n"
 
 
 def test_a_shutdown_locks_cleanly_even_what_was_unlocked_by_hand(host):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from dshield.errors import BusyError
+
 UNITS = Path(__file__).parents[2] / "host-tools/systemd"
 
 
@@ -64,6 +66,27 @@ def test_power_off_locks_and_saves_the_anchor_but_leaves_the_root(host, monkeypa
     host.run(command("dshield-poweroff.service", "ExecStart"))
     assert host.status()["state"] == "locked"
     assert '"clean": true' in (host.root / "anchor").read_text()
+
+
+@pytest.mark.parametrize(("busy_looks", "state"), [(0, "locked"), (3, "locked"), (99, "unlocked")])
+def test_shutdown_locks_a_volume_that_falls_idle_and_anchors_another(
+    host, monkeypatch, busy_looks, state
+):
+    looks = iter(range(busy_looks))
+
+    def refuse_if_used(_):
+        if next(looks, None) is not None:
+            raise BusyError("mounted")
+
+    host.format("--anchor anchor")
+    host.run("unlock CARD -d key --anchor anchor")
+    before = (host.root / "anchor").read_text()
+    monkeypatch.setattr("os.sync", lambda: None)
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    monkeypatch.setattr("dshield.volume.namespace.refuse_if_used", refuse_if_used)
+    host.run(command("dshield-shutdown.service", "ExecStop"))
+    assert host.status()["state"] == state
+    assert (host.root / "anchor").read_text() != before
 
 
 def test_the_unit_succeeds_when_the_volume_was_opened_or_closed_by_hand(host):

@@ -25,6 +25,7 @@ def register(commands: Commands) -> None:
         ("scrub", _scrub, "scrub every unlocked volume"),
         ("sleep", _sleep, "stop the volumes' units, and lock every volume, even one in use"),
         ("wake", _wake, "start the units that `system sleep` stopped"),
+        ("shutdown", _shutdown, "lock every volume that falls idle, and anchor the others"),
         ("power-off", _power_off, "lock every volume but the root's, even one in use"),
         ("lock-root", _lock_root, "lock the root file system's volume, as the host's last act"),
     ):
@@ -69,6 +70,12 @@ def _wake(_: Namespace) -> None:
     from dshield import power
 
     power.restart_units()
+
+
+def _shutdown(_: Namespace) -> int:
+    from dshield import power
+
+    return _on_every_card(power.lock_or_anchor)
 
 
 def _power_off(_: Namespace) -> int:

@@ -153,6 +153,7 @@ def launch(command: list[str], environment: dict[str, str]) -> None:
                 "--description=Keep the anchor of a D-Shield volume fresh",
                 # It must start early at boot, and outlast the last write at shutdown.
                 *("-pDefaultDependencies=no", "-pIgnoreOnIsolate=yes"),
+                "-pWants=dshield-shutdown.service",
                 *("-pRestart=on-failure", "-pRestartSec=1"),
                 *(f"--setenv={name}" for name in environment),
             )

@@ -3,10 +3,8 @@
 set -e
 units=/usr/lib/systemd/system
 here=/opt/dshield/sim/guest/systemd
-mkdir -p /etc/dshield /usr/lib/systemd/system.conf.d "$units/var-lib-dshield.mount.d"
+mkdir -p /etc/dshield /usr/lib/systemd/system.conf.d
 cp --no-preserve=mode /opt/job/units/* "$here"/*.service "$units"
 cp --no-preserve=mode "$here/slow-machine.conf" /usr/lib/systemd/system.conf.d
-# It stands for a folder of the root file system, which is there until the end.
-printf '[Unit]\nDefaultDependencies=no\n' >"$units/var-lib-dshield.mount.d/stay.conf"
 SYSTEMD_OFFLINE=1 systemctl --quiet enable sim-command.service dshield-anchor.timer \
     dshield-monitor.service dshield-poweroff.service dshield-scrub.timer dshield-sleep.service
