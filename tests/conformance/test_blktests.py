@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from debian_programs import debian_programs
 from dshield.toolchain.cache import entry
 from dshield.toolchain.kernel import guest_kernel
 
@@ -19,15 +20,16 @@ TEST_DEVS=(/dev/nvme0n1)
 TIMEOUT=10
 NORMAL_USER=nobody
 NVME_IMG_SIZE=16M
+sudo() { "$@"; }
 """
 APPLY = [
-    *(f"block/{number:03}" for number in (3, 4, 5, 8, 11, 12, 19, 36, 42)),
-    *(f"nvme/{number:03}" for number in (32, 33, 34, 35, 36, 37, 46, 49, 53, 67)),
+    *(f"block/{number:03}" for number in (3, 4, 5, 7, 8, 11, 12, 19, 42)),
+    *(f"nvme/{number:03}" for number in (32, 33, 34, 35, 36, 37, 46, 49, 53, 59, 67)),
 ]
 # docs/simulator.md says why.
 SKIP_THEMSELVES = [
-    *(f"block/{number:03}" for number in (7, 41, 43)),
-    *(f"nvme/{number:03}" for number in (39, 50, 59, 64, 66)),
+    *(f"block/{number:03}" for number in (36, 41, 43)),
+    *(f"nvme/{number:03}" for number in (39, 50, 64, 66)),
 ]
 
 
@@ -46,6 +48,14 @@ def blktests(card, sources):
     directory = card.machine.directory
     shutil.copytree(sources, directory / "blktests", ignore=shutil.ignore_patterns(".git"))
     (directory / "blktests/config").write_text(CONFIG)
+    # It cannot read a release such as 6.12.1+deb13.
+    common = directory / "blktests/common/rc"
+    common.write_text(common.read_text().replace("sed 's/-.*//;", "sed 's/[-+].*//;"))
+    uring = debian_programs(("liburing-dev",)) / "usr"
+    for helper in ("dio-offsets", "nvme-passthru-admin-uring"):
+        command = ["gcc", "-static", "-D_GNU_SOURCE", f"-idirafter{uring}/include", f"{helper}.c"]
+        command += ["-o", helper, f"{uring}/lib/x86_64-linux-gnu/liburing.a"]
+        subprocess.run(command, cwd=directory / "blktests/src", check=True)
     kernel = guest_kernel()
     shutil.copy(kernel.root / f"boot/config-{kernel.modules.name}", directory)
     card.run("cp -r blktests /opt; mkdir -p /boot; cp config-* /boot")

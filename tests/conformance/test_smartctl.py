@@ -26,7 +26,8 @@ def test_an_unreadable_block_is_in_the_error_log(volume):
     volume.lock()
     volume.unlock()
     volume.inject(f"media-error read {volume.drive_block(77)}")
-    assert volume.read(77) is None
+    read = f"dd if={volume.disk} of=/dev/null bs=4k skip=77 count=1 iflag=direct"
+    assert "No data available" in volume.run(read, status=1).stderr
     volume.inject("media-error off")
     log = volume.run(f"smartctl -l error --json {volume.controller}").json()
     newest = log["nvme_error_information_log"]["table"][0]
