@@ -8,7 +8,7 @@ from debian_programs import debian_programs
 from machine import Machine
 from volumes import Volume
 
-PACKAGES = ("gawk", "xfsprogs", "libpam-modules")
+PACKAGES = ("gawk", "xfsprogs")
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +19,6 @@ def card(tmp_path_factory):
     options = ["--ssd", "ssd.img", "--size", "2G", "--control", "control.sock"]
     with Machine(directory, *options, udev=True) as machine:
         machine.run("tar -xf programs.tar -C / --skip-old-files --keep-directory-symlink; ldconfig")
-        machine.run(r"printf '%s required pam_permit.so\n' auth account session >/etc/pam.d/su")
         yield Volume(machine)
 
 

@@ -21,6 +21,7 @@ TIMEOUT=10
 NORMAL_USER=nobody
 NVME_IMG_SIZE=16M
 sudo() { "$@"; }
+su() { setpriv --reuid "$1" --regid nogroup --clear-groups bash "${@:2}"; }
 """
 APPLY = [
     *(f"block/{number:03}" for number in (3, 4, 5, 7, 8, 11, 12, 19, 42)),
