@@ -1,9 +1,10 @@
 """The volumes in tests/host/volumes, which the card made and every later release must open.
 
-Never replace them. For a new format version, add a pair: python tests/support/stored_volumes.py v2
+Never replace them. For a new format version, add a pair: python tests/support/stored_volumes.py v3
 """
 
 import lzma
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -60,6 +61,8 @@ def make(version, directory):
         play(BEFORE_LOCK, 0)
         volume.lock()
         keep("clean")
+        [anchor] = directory.glob("ssd.img.host/*.anchor")
+        shutil.copy(anchor, DIRECTORY / f"{version}-clean.anchor")
         volume.unlock()
         play(BEFORE_CRASH, len(BEFORE_LOCK))
         machine.power_cut()
