@@ -79,7 +79,9 @@ def test_the_shell_has_a_terminal_and_no_child_outlives_a_kill(tmp_path):
 
         try:
             assert b"mean nothing" in expect(b"dshield-sim:")
-            os.write(master, b"stty size; ls /dev/tpmrm*; echo $((6 * 7))nd; sleep 999\r")
+            # Bash can miss a Ctrl-C between two commands, so one process speaks and waits.
+            waiter = b"sh -c 'echo $((6 * 7))nd; exec sleep 999'"
+            os.write(master, b"stty size; ls /dev/tpmrm*; " + waiter + b"\r")
             screen = expect(b"42nd")
             assert b"33 111" in screen
             assert b"/dev/tpmrm0" in screen
