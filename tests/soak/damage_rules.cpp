@@ -161,11 +161,13 @@ SCENARIO(rule_13_a_bad_copy_of_the_top_node_is_mended) {
   const unsigned top = bench.machine.layout.top_level();
   bench.damage(bench.machine.layout.node_block(top, 0, 0));
   bench.unlock();
-  bench.write_durably(kBlock);
+  // Before any write, which would store the node anyway.
   bench.verify_all();
   bench.checkpoint();
   CHECK_EQUAL(bench.on_drive().tree().good_copies(top, 0), 2);
   CHECK(bench.machine.control.status().mended > 0);
+  bench.write_durably(kBlock);
+  bench.verify_all();
 }
 
 SCENARIO(rule_13_scrub_mends_a_copy_that_no_read_needs) {

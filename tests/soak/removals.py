@@ -84,7 +84,7 @@ FIRMWARE = [
         "rule_6_a_log_that_cannot_be_written_turns_the_volume_read_only",
         "metadata/tree.c",
         "if (happened(EVENT(UNWRITABLE))) engine_freeze();",
-        "background_ignore(EVENT(UNWRITABLE));",
+        "",
         "no command completed",
     ),
     Removal(
@@ -289,7 +289,7 @@ FIRMWARE = [
         "metadata/doubt.c",
         "return metadata.accepts_damage;",
         "return true;",
-        ACCEPTED,
+        "tree node lost, from block 00000800h",  # The 17th.
     ),
     Removal(
         "rule_16_many_unreadable_blocks_are_not_taken_for_writes_that_never_arrived",
@@ -402,7 +402,7 @@ RTL = [
         "meta/log/ds_log_builder.sv",
         "control_i.log_start[1] + index_q",
         "32'd0",
-        LOST,
+        REFUSED,
     ),
     Removal(
         "rule_13_a_bad_copy_of_the_top_node_is_mended",
