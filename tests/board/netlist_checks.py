@@ -14,7 +14,7 @@ SYNCHRONIZERS = {
     "ds_reset_sync": {"rst_ni": "", "*": "clk_i"},
     "ds_async_fifo": {"in_*": "in_clk_i", "out_*": "out_clk_i"},
 }
-CORE = {"ds_core": {"*": "clk_i"}}
+CORE = {"ds_core": {"cpu_clk_i": "", "*": "clk_i"}}
 
 
 def elaborate(hw, board, stage, directory):
@@ -96,6 +96,9 @@ class Domains:
     def faults(self):
         for name, cell in self.cells.items():
             where = f"{name} ({cell['attributes'].get('src')})"
+            nets = cell["connections"]
+            if cell["type"] == "ds_core" and nets["cpu_clk_i"] != nets["clk_i"]:
+                yield f"the CPU of {where} has a clock of its own"
             for port in self.ports(cell, "input"):
                 bits, clock = cell["connections"][port], self.clock(name, port)
                 if clock and any(self.sources(bit) - {clock} for bit in bits):

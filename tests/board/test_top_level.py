@@ -23,7 +23,9 @@ def test_the_core_has_one_clock():
         if path.parent.name != "shell":
             text = path.read_text()
             clocks = re.findall(r"(?:posedge|negedge) (\w+)|\.(?:\w*clk\w*) *\((\w+)\)", text)
-            assert {a or b for a, b in clocks} <= {"clk_i", "ap_clk"}, path
+            # The test above holds that this is the same net as clk_i.
+            alias = {"cpu_clk_i"} if path.name == "ds_cpu.sv" else set()
+            assert {a or b for a, b in clocks} <= {"clk_i", "ap_clk", *alias}, path
 
 
 @pytest.mark.parametrize(
@@ -37,6 +39,7 @@ def test_the_core_has_one_clock():
             "dram_ready_i of",
         ),
         ("rtl/shell/ds_shell.sv", ".serial_i(serial)", ".serial_i(serial_i)", "serial_i of"),
+        ("rtl/shell/ds_shell.sv", ".cpu_clk_i(clk_i)", ".cpu_clk_i(dram_clk_i)", "of its own"),
         ("rtl/shell/ds_irq_crossing.sv", "(asked_q),", "(asked_q ^ start),", "glitch"),
     ],
 )
