@@ -1,6 +1,7 @@
 #include "vfio/guest_memory.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <atomic>
 #include <iostream>
@@ -10,11 +11,20 @@
 namespace ds {
 
 int GuestMemory::map(u64 address, u64 size, const File& file, u64 offset, bool writable) {
-  const int protection = PROT_READ | (writable ? PROT_WRITE : 0);
-  void* start = mmap(nullptr, size, protection, MAP_SHARED, file.get(), static_cast<off_t>(offset));
-  if (start == MAP_FAILED) return errno;
-  const auto release = [size](u8* bytes) { munmap(bytes, size); };
-  regions_[address] = {std::shared_ptr<u8>(static_cast<u8*>(start), release), size, writable};
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0) return errno;
+  const u64 file_size = status.st_size;
+  if (offset > file_size || size > file_size - offset) return EINVAL;
+
+  // Behind an IOMMU each page may be a region, and a process may have only 65,530 mappings.
+  std::shared_ptr<u8>& whole = files_[{status.st_dev, status.st_ino, file_size, writable}];
+  if (!whole) {
+    const int protection = PROT_READ | (writable ? PROT_WRITE : 0);
+    void* start = mmap(nullptr, file_size, protection, MAP_SHARED, file.get(), 0);
+    if (start == MAP_FAILED) return errno;
+    whole.reset(static_cast<u8*>(start), [file_size](u8* bytes) { munmap(bytes, file_size); });
+  }
+  regions_[address] = {whole.get() + offset, size, writable};
   return 0;
 }
 
@@ -31,7 +41,7 @@ u8* GuestMemory::find(u64 address, u64 size, bool is_write) {
   if (next != regions_.begin()) {
     const auto& [start, region] = *--next;
     if (address - start + size <= region.size && (region.writable || !is_write)) {
-      return region.bytes.get() + (address - start);
+      return region.bytes + (address - start);
     }
   }
   if (++faults_ <= kFaultsReported) {

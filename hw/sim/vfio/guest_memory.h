@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <tuple>
 
 #include "base/file.h"
 #include "pcie/root_complex.h"
@@ -22,13 +23,15 @@ class GuestMemory : public DmaTarget {
 
  private:
   struct Region {
-    std::shared_ptr<u8> bytes;
+    u8* bytes;
     u64 size;
     bool writable;
   };
 
   u8* find(u64 address, u64 size, bool is_write);
 
+  // By device, inode, size, and whether it is writable.
+  std::map<std::tuple<u64, u64, u64, bool>, std::shared_ptr<u8>> files_;
   std::map<u64, Region> regions_;
   u64 faults_ = 0;
 };
