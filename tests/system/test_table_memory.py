@@ -103,16 +103,14 @@ def test_each_card_gets_what_it_needs_of_its_share(machine, cards):
 def test_the_table_outlives_resets_and_the_module(cards):
     card = cards[1]
     card.volume.unlock()
-    switch = f"{card.volume.sysfs}/hmb"
     card.under_load(f"nvme reset {card.volume.controller}")
     assert card.table() == ("dshield.ko", 1)
     card.under_load("rmmod dshield")
     assert card.table() == ("host memory buffer", 1)
-    card.under_load(f"modprobe dshield; echo 65536 >{card.file}; echo 0 >{switch}")
+    card.under_load(f"modprobe dshield; echo 65536 >{card.file}")
     assert card.volume.status()["table_bytes"] == 65536
     card.under_load(f"echo 0 >{card.file}")
-    assert card.volume.status()["mode"] == "basic"
-    card.run(f"echo 1 >{switch}")
+    assert card.table() == ("host memory buffer", 1)
 
 
 def test_a_lock_by_any_means_ends_the_loan_and_only_root_makes_one(cards):
