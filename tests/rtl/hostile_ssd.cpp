@@ -69,7 +69,8 @@ class Adversary {
     });
   }
 
-  // Past the drive's own queue, so that its count of entries stays right.
+  // Past the drive's own queue. The card acknowledges it, so the drive may take that queue for full
+  // and fall silent.
   void inject_completion(u16 id, Time delay) {
     Bytes entry(sizeof(nvme::Completion));
     store(entry, offsetof(nvme::Completion, id), id);
@@ -134,6 +135,7 @@ struct Tally {
   u64 checkpoints = 0;
   u64 lost_tables = 0;
   u64 cuts = 0;
+  u64 resets = 0;
 };
 
 MachineOptions draw_options(Test& test) {
@@ -185,12 +187,20 @@ bool cut_power_and_unlock(Machine& machine, Tally& tally) {
   return machine.control.start(machine.mode) == nvme::kSuccess;
 }
 
+// Each answer that the SSD withholds costs a Sync, Checkpoint or Recover 30 s or more. `dshield`
+// waits. A program that keeps Linux's timeout gets a controller reset, which must end in time.
+void allow_for_silence(CardControl& control, bool as_dshield) {
+  if (as_dshield) control.timeout = kDshieldTimeout;
+  control.resets_if_late = !as_dshield;
+}
+
 // A volume takes runs until the card gives up on its SSD, or until it is mostly damage.
 void wear_out_a_volume(Test& test, u64 runs, Tally& tally) {
   constexpr u64 kMostRuns = 60;
   Machine machine(draw_options(test));
   open_with_a_log_that_soon_wraps(machine, test.random);
   machine.io.tolerate_errors = true;
+  allow_for_silence(machine.control, tally.volumes % 2 == 0);
   Adversary adversary(machine, test.random.fork());
 
   bool open = true;
@@ -217,6 +227,7 @@ void wear_out_a_volume(Test& test, u64 runs, Tally& tally) {
   tally.tricks += adversary.tricks_played;
   tally.ios += machine.io.completed();
   tally.errors += machine.io.errors;
+  tally.resets += machine.driver.statistics.resets;
 }
 
 void face_hostile_ssd(Test& test, u64 runs) {
@@ -225,7 +236,7 @@ void face_hostile_ssd(Test& test, u64 runs) {
   std::cout << tally.runs << " runs on " << tally.volumes << " volumes: " << tally.tricks
             << " tricks, " << tally.ios << " I/Os, " << tally.errors << " errors, "
             << tally.checkpoints << " checkpoints, " << tally.lost_tables << " lost tables, "
-            << tally.cuts << " cuts\n";
+            << tally.cuts << " cuts, " << tally.resets << " resets\n";
   CHECK(tally.errors > 0 && tally.errors < tally.ios);
 }
 

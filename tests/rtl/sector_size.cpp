@@ -5,7 +5,8 @@ namespace ds {
 namespace {
 
 u16 use_large_sectors(Machine& machine) {
-  return machine.driver.admin({.opcode = vendor::kLargeSectors}, {}, 12 * 60 * kSecond).status;
+  machine.control.timeout = 12 * 60 * kSecond;
+  return machine.control.use_large_sectors();
 }
 
 bool offers_large_sectors(Machine& machine) {

@@ -124,11 +124,78 @@ SLOW_SCENARIO(a_checkpoint_that_makes_progress_may_take_minutes) {
   machine.io.execute({.kind = Io::kFlush});
   const u64 stored = machine.control.counter("metadata_writes");
   trickle(machine, nvme::kWrite, 1700 * kMillisecond);
-  machine.control.timeout = 3600 * kSecond;
+  machine.control.timeout = kDshieldTimeout;
   const Time start = machine.simulation.now();
   CHECK_EQUAL(machine.control.checkpoint(), nvme::kSuccess);
   CHECK(machine.control.counter("metadata_writes") - stored >= kLeaves);
   CHECK(machine.simulation.now() - start > 150 * kSecond);
+  CHECK_EQUAL(machine.control.status().state, CardState::kUnlocked);
+}
+
+// No one command is overdue, but a checkpoint takes several minutes.
+void open_and_slow_down(Machine& machine) {
+  machine.open();
+  machine.io.execute({.kind = Io::kWrite, .block = 1, .fua = true});
+  machine.ssd().hooks.on_command = [](u16 queue, nvme::Command&) {
+    return SsdHooks::Verdict{.delay = queue == 0 ? 0 : 28 * kSecond};
+  };
+}
+
+void check_that_only_the_key_is_lost(Machine& machine) {
+  constexpr u32 kSsdLostReason = 2;
+  machine.ssd().hooks.on_command = nullptr;
+  const CardStatus status = machine.control.wait_for_ssd();
+  CHECK_EQUAL(status.state, CardState::kLocked);
+  CHECK_EQUAL(status.reason, kSsdLostReason);
+  machine.unlock();
+  machine.io.verify_all();
+}
+
+SCENARIO(a_reset_that_the_ssd_drags_out_ends_before_linux_gives_the_card_up) {
+  Machine machine(with_one_queue(test.options, Mode::kPro));
+  open_and_slow_down(machine);
+  machine.control.resets_if_late = true;
+  CHECK_EQUAL(machine.control.checkpoint(), Response::kAborted);
+  CHECK(machine.simulation.now() > kAdminTimeout + 120 * kSecond);
+  check_that_only_the_key_is_lost(machine);
+}
+
+SCENARIO(a_start_that_the_ssd_drags_out_ends_before_linux_gives_the_card_up) {
+  Machine machine(with_one_queue(test.options, Mode::kPro));
+  open_and_slow_down(machine);
+  machine.driver.submit(0, {.command = {.opcode = vendor::kCheckpoint}}, nullptr);
+  machine.simulation.run_for(kMillisecond);
+  machine.driver.function_level_reset();
+  machine.driver.start();
+  CHECK(machine.simulation.now() > 120 * kSecond);
+  check_that_only_the_key_is_lost(machine);
+}
+
+SCENARIO(resets_that_each_wait_for_under_two_minutes_cost_nothing) {
+  Machine machine(with_one_queue(test.options));
+  machine.open();
+  for (const u64 block : {1, 2}) {
+    machine.ssd().stall(118 * kSecond, Ssd::Stall::kIo);
+    const Time start = machine.simulation.now();
+    machine.driver.submit(0, {.command = {.opcode = vendor::kCheckpoint}}, nullptr);
+    machine.simulation.run_for(kMillisecond);
+    machine.driver.reset();
+    CHECK(machine.simulation.now() - start > 117 * kSecond);
+    machine.io.execute({.kind = Io::kWrite, .block = block, .fua = true});
+  }
+  CHECK_EQUAL(machine.control.status().state, CardState::kUnlocked);
+  machine.io.verify_all();
+}
+
+SCENARIO(a_card_that_refused_to_start_is_not_taken_for_a_late_one) {
+  constexpr u32 kLargePages = 1 << 7;
+  Machine machine(with_one_queue(test.options));
+  machine.open({1});
+  machine.driver.disable();
+  machine.driver.root().write32(0, nvme::kCc, nvme::kCcEnable | kLargePages);
+  machine.simulation.run_for(130 * kSecond);
+  CHECK_EQUAL(machine.driver.root().read32(0, nvme::kCsts), nvme::kCstsFatal);
+  machine.driver.start();
   CHECK_EQUAL(machine.control.status().state, CardState::kUnlocked);
 }
 

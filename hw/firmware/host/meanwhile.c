@@ -2,7 +2,9 @@
 
 #include "engine/engine.h"
 #include "hal/background.h"
+#include "hal/console.h"
 #include "host/controller.h"
+#include "host/csts.h"
 #include "host/diagnose.h"
 #include "host/dispatch.h"
 #include "host/features.h"
@@ -14,6 +16,8 @@
 // Linux allows 30 s and 60 s.
 #define IO_TIME SECONDS(24)
 #define ADMIN_COMMAND_TIME SECONDS(50)
+// Within CAP.TO, and longer than the supervisor waits for any one command.
+#define READY_TIME SECONDS(123)
 // Long enough for full queues to empty, and over before the first command comes back.
 #define TURN_AWAY_TIME MILLISECONDS(RETRY_DELAY_MS / 4)
 
@@ -94,8 +98,17 @@ static void turn_away_held_io(void) {
   if (turning) background_run_by(turn_end);
 }
 
+// A reset waits for the work in hand, which a slow SSD can drag out until Linux removes the card.
+// With no SSD that work ends at once, and the volume can be unlocked again.
+static void end_late_reset(void) {
+  if (csts_awaited_for() < READY_TIME || !ssd_is_up()) return;
+  console_print("SSD is too slow for the host's reset\n");
+  supervisor_lose_ssd();
+}
+
 void meanwhile_run(void) {
   static bool running;
+  end_late_reset();
   if (running) return;
   running = true;
   turn_away_held_io();

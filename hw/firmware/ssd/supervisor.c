@@ -57,7 +57,7 @@ static void drop_failures(void) {
   while (happened(EVENT(SSD_FAILED))) REG(next) = MASK(NEXT__SSD_FAILED);
 }
 
-static void lose_ssd(void) {
+void supervisor_lose_ssd(void) {
   bool was_up = ssd_is_up();
   ssd_give_up();
   if (was_up) engine_lose_ssd();
@@ -72,7 +72,8 @@ static void restart(deadline_t deadline) {
   bool deallocating = ssd_poll(QUEUE_FIRMWARE) == SSD_PENDING &&
                       ssd_last_command(QUEUE_FIRMWARE)->opcode == NVME_DSM;
   watch.stage = RESETTING;
-  if (ssd_reset(deadline)) {
+  // Another duty may give the SSD up meanwhile.
+  if (ssd_reset(deadline) && ssd_is_up()) {
     // A drive that is this slow at it would be reset at every trim.
     if (deallocating && since(watch.marked) >= RESET_AFTER) ssd.drive.discards = false;
     drop_failures();
@@ -84,7 +85,7 @@ static void restart(deadline_t deadline) {
     watch.stage = RESET;
     watch.next_look = after(LOOK_PERIOD);
   } else {
-    lose_ssd();
+    supervisor_lose_ssd();
   }
   background_resume(before);
   background_run_by(after(0));
@@ -152,7 +153,7 @@ static void look_for_silence(void) {
   ssd_condition_t condition = ssd_condition();
   bool broken = condition == SSD_STOPPED || (condition == SSD_DEAF && waited >= ABORT_AFTER);
   if (watch.stage == RESET) {
-    if (broken || waited >= GIVE_UP_AFTER) lose_ssd();
+    if (broken || waited >= GIVE_UP_AFTER) supervisor_lose_ssd();
   } else if (broken || waited >= RESET_AFTER) {
     console_print("SSD timed out\n");
     restart(watch.marked + GIVE_UP_AFTER);
@@ -177,7 +178,7 @@ void supervisor_run(void) {
   }
   if (happened(EVENT(SSD_LINK_LOST))) {
     clear_events(EVENT(SSD_LINK_LOST));
-    lose_ssd();
+    supervisor_lose_ssd();
   }
   if (ssd_is_up()) {
     for (int i = 0; i < SSD_TAGS && happened(EVENT(SSD_FAILED)); i++) handle_failure();

@@ -10,6 +10,8 @@
 void supervisor_run(void);
 // Starts an SSD that was shut down, or gives it up.
 void supervisor_wake_ssd(void);
+// Cuts the SSD off, which ends every wait for it and costs the key.
+void supervisor_lose_ssd(void);
 bool supervisor_is_resetting(void);
 // How long the SSD has kept a command waiting, or been starting again; else 0.
 uint32_t supervisor_stalled_for(void);

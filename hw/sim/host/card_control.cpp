@@ -81,7 +81,14 @@ u16 CardControl::send(u8 opcode, const VolumeParameters& volume) {
     store(page, at + 16, anchor->checkpoint);
     store(page, at + 24, anchor->flags);
   }
-  return driver_.admin({.opcode = opcode}, std::move(page), timeout).status;
+  return run_long(opcode, std::move(page));
+}
+
+u16 CardControl::run_long(u8 opcode, Bytes data) {
+  Request request{{.opcode = opcode}, std::move(data)};
+  request.timeout = timeout;
+  request.may_be_late = resets_if_late;
+  return driver_.execute(Driver::kAdminQueue, std::move(request)).status;
 }
 
 u16 CardControl::start(Mode mode) {

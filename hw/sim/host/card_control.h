@@ -47,6 +47,9 @@ enum Status : u16 {
 };
 }  // namespace vendor
 
+// What `dshield` gives a vendor command.
+constexpr Time kDshieldTimeout = 3600 * kSecond;
+
 using Key = std::array<u8, 32>;
 using Id = std::array<u8, 16>;
 
@@ -145,14 +148,15 @@ class CardControl {
   u16 format(const VolumeParameters& volume) { return send(vendor::kFormat, volume); }
   u16 recover(const VolumeParameters& volume) { return send(vendor::kRecover, volume); }
   u16 start(Mode mode = Mode::kPro);
-  u16 checkpoint() { return driver_.admin({.opcode = vendor::kCheckpoint}, {}, timeout).status; }
-  u16 sync() { return driver_.admin({.opcode = vendor::kSync}, {}, timeout).status; }
-  u16 lock() { return driver_.admin({.opcode = vendor::kLock}, {}, timeout).status; }
+  u16 checkpoint() { return run_long(vendor::kCheckpoint); }
+  u16 sync() { return run_long(vendor::kSync); }
+  u16 lock() { return run_long(vendor::kLock); }
   // Of the whole volume. Throws a Failure if the card refuses.
   std::vector<StoredRange> stored_ranges();
   u16 change_key(const VolumeParameters& volume) { return send(vendor::kChangeKey, volume); }
-  u16 drop_key() { return driver_.admin({.opcode = vendor::kDropKey}, {}, timeout).status; }
-  u16 grow() { return driver_.admin({.opcode = vendor::kGrow}, {}, timeout).status; }
+  u16 drop_key() { return run_long(vendor::kDropKey); }
+  u16 grow() { return run_long(vendor::kGrow); }
+  u16 use_large_sectors() { return run_long(vendor::kLargeSectors); }
   // Copy 2 lies at the end of `drive_blocks`, or of the SSD if that is 0.
   u16 write_header(u32 copy, u32 block, Bytes data, u32 drive_blocks = 0);
   Response read_header(u32 copy, u32 block, u32 drive_blocks = 0);
@@ -161,13 +165,16 @@ class CardControl {
   Counters counters();
   u64 counter(const std::string& name);
 
-  // For Format, Recover, Sync, Checkpoint and Lock. The tools give these an hour.
+  // For the commands that take as long as the SSD makes them.
   Time timeout = kAdminTimeout;
+  // Whether one that outlasts it gets a controller reset, as from Linux, or is a Failure.
+  bool resets_if_late = false;
   // The host's random bytes for every Format and Recover from now on; normally fresh each time.
   std::optional<std::array<u8, 32>> fixed_randomness;
 
  private:
   u16 send(u8 opcode, const VolumeParameters& volume);
+  u16 run_long(u8 opcode, Bytes data = {});
 
   Driver& driver_;
   Random random_;

@@ -233,8 +233,8 @@ Response Driver::execute(u16 queue, Request request) {
   return std::move(*response).value_or(Response{});
 }
 
-Response Driver::admin(const nvme::Command& command, Bytes data, Time timeout) {
-  return execute(kAdminQueue, {.command = command, .data = std::move(data), .timeout = timeout});
+Response Driver::admin(const nvme::Command& command, Bytes data) {
+  return execute(kAdminQueue, {.command = command, .data = std::move(data)});
 }
 
 Response Driver::require_admin(const nvme::Command& command, Bytes data) {

@@ -13,7 +13,7 @@ constexpr Time kAdminTimeout = 60 * kSecond;
 struct DriverStatistics {
   u64 retries = 0;
   u64 timeouts = 0;
-  u64 resets = 0;  // for a second timeout
+  u64 resets = 0;  // for the second timeout of an I/O, or the first of an admin command
 };
 
 struct DriverOptions {
@@ -60,7 +60,7 @@ class Driver {
   // While the driver is stopped, commands are held until `start`.
   void submit(u16 queue, Request request, Callback done);
   Response execute(u16 queue, Request request);
-  Response admin(const nvme::Command& command, Bytes data = {}, Time timeout = kAdminTimeout);
+  Response admin(const nvme::Command& command, Bytes data = {});
   // The same, but any status other than success is a Failure.
   Response require_admin(const nvme::Command& command, Bytes data = {});
   Bytes identify(u8 cns, u32 nsid = 0);

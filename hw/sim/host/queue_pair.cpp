@@ -147,7 +147,7 @@ void QueuePair::abort_all() {
 QueuePair::Timer QueuePair::next_timeout() const {
   Timer first;
   for (const auto& [id, entry] : in_flight_) {
-    if (entry.deadline < first.deadline) first = {id, entry.deadline};
+    if (entry.deadline < first.deadline) first = {id, entry.deadline, entry.request.may_be_late};
   }
   return first;
 }

@@ -16,6 +16,7 @@ struct Request {
   u32 list_offset = 0;  // of the PRP list; a multiple of 8. One near 4096 makes the list chain
   std::function<void(nvme::Command&)> spoil;  // gets the last word, to make a bad command
   Time timeout = 0;                           // 0 is Linux's own, and kNever is none
+  bool may_be_late = false;                   // an admin command whose timeout is no Failure
   unsigned retries = 0;
 };
 
@@ -40,6 +41,7 @@ class QueuePair {
   struct Timer {
     u16 command_id = 0;
     Time deadline = kNever;
+    bool may_be_late = false;
   };
 
   QueuePair(Simulation& simulation, RootComplex& root, HostMemory& memory, u16 id, u32 entries,

@@ -22,11 +22,11 @@ void Driver::check_timeouts() {
     QueuePair::Timer timer = queue.next_timeout();
     for (; timer.deadline <= simulation_.now(); timer = queue.next_timeout()) {
       ++statistics.timeouts;
-      if (!options.recovers || id == kAdminQueue) {
+      if (id == kAdminQueue ? !timer.may_be_late : !options.recovers) {
         fail("no command completed in time: Linux would time out id ", hex(timer.command_id),
              " of queue ", id, describe_in_flight());
       }
-      if (!queue.extend(timer.command_id)) {
+      if (id == kAdminQueue || !queue.extend(timer.command_id)) {
         needs_reset_ = true;
         return;
       }
