@@ -14,7 +14,7 @@ from dshield.bench.job import Range
 from dshield.bench.plan import BLOCK
 from dshield.bench.results import Json
 from dshield.card import Card
-from dshield.device import nvme
+from dshield.device import nvme, udev
 from dshield.device.vendor import Flag
 from dshield.errors import AccessError, DeviceError, DShieldError
 from dshield.format import signatures
@@ -50,7 +50,7 @@ class Drive:
         number = f"{os.major(info.st_rdev)}:{os.minor(info.st_rdev)}"
         if stat.S_ISBLK(info.st_mode):
             node = (nvme.SYSFS / "dev/block" / number).resolve()
-            disk = node.parent if (node / "partition").exists() else node
+            disk = _whole_disk(node)
             capacity = int(nvme.read_attribute(node / "size")) * 512
             sector = int(nvme.read_attribute(disk / "queue/logical_block_size"))
             return cls(path, capacity, sector, node, nvme.controller_of(disk, name))
@@ -84,12 +84,12 @@ class Drive:
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
-        """Keep anyone from mounting it meanwhile."""
-        descriptor = os.open(self.path, os.O_RDONLY | (os.O_EXCL if self.sysfs else 0))
-        try:
+        """Keep anyone from mounting it meanwhile, and udev from adding reads to the jobs'."""
+        with contextlib.ExitStack() as stack:
+            if self.sysfs:
+                stack.enter_context(udev.kept_off(nvme.DEV / _whole_disk(self.sysfs).name))
+                stack.callback(os.close, os.open(self.path, os.O_RDONLY | os.O_EXCL))
             yield
-        finally:
-            os.close(descriptor)
 
     def contents(self, ranges: Sequence[Range]) -> str | None:
         """Name what it holds. None means that its start and all of `ranges` are zeros."""
@@ -170,6 +170,10 @@ class Drive:
         except DShieldError:
             return None
         return kelvin - _KELVIN if kelvin else None
+
+
+def _whole_disk(node: Path) -> Path:
+    return node.parent if (node / "partition").exists() else node
 
 
 def covering(ranges: Iterable[Range], drive: Drive) -> list[Range]:
