@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dshield.bench import noise
+from dshield.bench import noise, tables
 from machine import DSHIELD
 
 
@@ -127,3 +127,10 @@ def test_accented_text_is_escaped_in_an_ascii_locale(bench):
         "r.html",
     ]
     assert b"caf\\xe9" in subprocess.check_output(command, env=env)
+
+
+def test_a_figure_that_rounds_to_zero_has_no_minus_sign():
+    result = json.loads((Path(__file__).parent / "results/0.1.0-simulated.json").read_text())
+    result["jobs"][0]["card"]["extra_ssd_traffic"] = -0.0001
+    text = "\n".join(line for table in tables.of_result(result) for line in table.lines())
+    assert "+0.0%" in text and "-0.0%" not in text

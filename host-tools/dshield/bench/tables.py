@@ -78,7 +78,7 @@ def of_result(result: Json) -> list[Table]:
     for name, job in jobs:
         if card := job["card"]:
             rates = [figure(rate, ".1%") for rate in card["hit_rates"].values()]
-            extra = figure(card["extra_ssd_traffic"], "+.1%")
+            extra = figure(card["extra_ssd_traffic"], "+z.1%")
             caches.rows.append([name, *rates, extra, figure(card.get("unpaid_blocks"), ",.0f")])
             cycles.rows.append([name, *_cycles(card)])
     speed = _speed_table(jobs, simulated=result["source"] == "simulated")

@@ -44,7 +44,7 @@ def request_size(study: Study) -> str:
             [Workload(rw, rw, n, _SPAN, _SWEEP_BYTES // n, depth=1) for n in sizes]
         )
         series[f"{name}, depth 1"] = [job["ratio"] for job in jobs]
-        added.append([f"{name}, depth 1", *(f"{added_latency_us(job):+.1f}" for job in jobs)])
+        added.append([f"{name}, depth 1", *(f"{added_latency_us(job):+z.1f}" for job in jobs)])
     deep = [Workload("deep", "randread", n, _SPAN, _SWEEP_BYTES // n) for n in sizes]
     series["random read, depth 32"] = _ratios(study, deep)
     jobs_text = f"{format_size(_SWEEP_BYTES)} of I/O over {format_size(_SPAN)}."

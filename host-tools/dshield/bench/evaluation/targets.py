@@ -64,7 +64,7 @@ def metadata(study: Study) -> str:
     for entry in _entries(study, "znand"):
         card = entry["card"]
         rates = ["-" if rate is None else f"{rate:.0%}" for rate in card["hit_rates"].values()]
-        extra = [f"{card['extra_ssd_traffic']:+.1%}", f"{card['unpaid_blocks']:,}"]
+        extra = [f"{card['extra_ssd_traffic']:+z.1%}", f"{card['unpaid_blocks']:,}"]
         rows.append([f"`{entry['name']}`", *rates, *extra, f"{card['busy']['ssd_units']:.0%}"])
     heads = ["Job", "Leaf hits", "Table hits", "Inner hits", "Extra SSD traffic", "Unpaid blocks"]
     return table([*heads, "SSD busy"], rows)

@@ -17,7 +17,7 @@ def traces(study: Study) -> str:
         moved = [format_size(deep["direct"][kind]["bytes"]) for kind in ("read", "write")]
         counts = [f"{deep['direct']['ios']:,}", *moved, sum(io.kind == "flush" for io in ios)]
         ratios = [f"{job['ratio']:.3f}" for job in (shallow, deep)]
-        extra = f"{deep['card']['extra_ssd_traffic']:+.1%}"
+        extra = f"{deep['card']['extra_ssd_traffic']:+z.1%}"
         return [f"`{trace.name}`", *counts, extra, *ratios, against_target(deep)]
 
     heads = ["Job", "I/Os", "Read", "Written", "Flushes", "Extra SSD traffic"]
