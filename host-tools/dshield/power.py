@@ -61,14 +61,21 @@ def lock_or_anchor(card: Connection) -> None:
     """For the last moment at which anchors can be saved, while systemd unmounts the others."""
     if not card.status().holds_key:
         return
-    for _ in range(0 if card.controller == root_card() else _UNMOUNT_SECONDS):
-        with suppress(BusyError):
-            lock(card, force=False, if_unlocked=True)
-            card.notify(f"locked {card.path}")
-            return
-        time.sleep(1)
+    # The root's volume never falls idle.
+    if card.controller != root_card() and _lock_once_idle(card):
+        card.notify(f"locked {card.path}")
+        return
     os.sync()
     refresh_anchor(card, if_written=False)
+
+
+def _lock_once_idle(card: Connection) -> bool:
+    for _ in range(_UNMOUNT_SECONDS):
+        with suppress(BusyError):
+            lock(card, force=False, if_unlocked=True)
+            return True
+        time.sleep(1)
+    return False
 
 
 def lock_regardless(card: Connection) -> None:
