@@ -86,6 +86,23 @@ def test_levels_add_up_across_modules_and_only_changes_are_mapped_again(tmp_path
     assert done.stderr.splitlines() == ["mapping chain", "synth: lut_levels is 9, over 8"]
 
 
+def test_a_path_that_is_too_deep_is_mapped_again_though_it_is_fast_enough(tmp_path):
+    (tmp_path / "design.sv").write_text(DESIGN)
+    with_a_slow_clock = "import paths, synth; paths.PERIOD_NS = 100; synth.main()"
+    command = [sys.executable, "-c", with_a_slow_clock, "--inline", "memory", "--top", "chain"]
+    command += ["--output", tmp_path, "--cache", tmp_path / "cache", tmp_path / "design.sv"]
+    for links, again in ((8, False), (9, True)):
+        done = subprocess.run(
+            [*command, "--parameter", f"Links={links}"],
+            cwd=ROOT / "hw/synth",
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert report_in(tmp_path)["lut_levels"] == links
+        assert ("mapping link for depth" in done.stderr) == again
+
+
 def test_a_design_that_does_not_compile_leaves_no_report(tmp_path):
     (tmp_path / "report.json").write_text("{}")
     done = synthesize(tmp_path, 8, DESIGN.replace("^x_i", "^no_such_net"))
