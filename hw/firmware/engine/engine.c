@@ -265,6 +265,8 @@ void engine_stop(void) {
   await_end_of_io();
   deadline_t deadline = after(ENGINE_TIME);
   while (!happened(EVENT(ENGINE_QUIET)) && !expired(deadline)) doze(EVENT(ENGINE_QUIET), deadline);
+  // The engine's reset begins a moment after it stops, and the log must stay off until then.
+  if (DS_LAB) set_mode(lab_switches);
   set_mode(0);
   background_ignore(0);
   lab_switches = 0;
@@ -315,7 +317,8 @@ bool engine_seal(block_t block) {
   if (DS_LAB && lab_switches && ready) {
     engine_hold(HOLD_READS);
     ready = engine_await(EVENT(READS_DRAINED)) && engine_await(EVENT(ENGINE_QUIET));
-    if (ready) set_mode(mode & ~lab_switches);
+    // The log stays off: it has not counted the writes so far.
+    if (ready) set_mode(mode & ~(lab_switches & ~MASK(ENGINE__NO_LOG)));
   }
   bool sealed = ready && run_block(block, MASK(BLOCK__SEAL)) == BLOCK_GOOD;
   set_mode(mode | lab_switches);
