@@ -12,7 +12,9 @@ from PIL import Image
 
 from dshield.attack import estimate, picture, protections, run
 from dshield.attack.secret import Secret, carve_picture
+from dshield.attack.target import Target
 from dshield.cli import main
+from dshield.errors import SimulatorError
 
 NAMES = ["snoop", "theft", "tamper", "splice", "replay", "rollback", "rogue-dma", "double-fetch"]
 NAMES += ["dram-snoop", "dram-replay"]
@@ -127,6 +129,17 @@ def test_bad_input_is_refused_before_anything_runs(words, message, tmp_path, mon
     result = capsys.readouterr()
     assert message in result.err
     assert result.out == ""
+
+
+def test_a_failed_assertion_of_the_rtl_is_reported(tmp_path):
+    class Asserting(Target):
+        def _command(self, _directory):
+            return ["echo", "[0] %Error: Assertion failed in u_core"]
+
+    target = Asserting(protections.PLAIN, tmp_path / "drive")
+    with pytest.raises(SimulatorError, match=r"plain drive failed: .* Assertion failed in u_core"):
+        target.ask("lock")
+    target.close()
 
 
 @pytest.mark.slow

@@ -66,10 +66,11 @@ class Target:
         with suppress(BrokenPipeError):
             print(line, file=self._process.stdin, flush=True)
         answer = self._process.stdout.readline()
-        if not answer:
-            self._process.wait()
+        # Verilator prints a failed assertion where the answer belongs.
+        if not answer[:1].isdigit():
+            self.close()
             last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise self.failure(last_words or f"status {self._process.returncode}")
+            raise self.failure(answer.strip() or last_words or f"status {self._process.returncode}")
         status, *buffers = answer.strip().split(",")
         return Reply(int(status), [bytes.fromhex(buffer) for buffer in buffers])
 
