@@ -176,7 +176,8 @@ def test_a_result_names_the_mode_that_ran(bench):
 
 def test_hyb_is_a_named_job(bench, monkeypatch, tmp_path):
     monkeypatch.setattr(named, "jobs", lambda _: [named.RoundTrip(pages=40)])
-    assert "no-hyb" in bench("--job", "hyb", "-o", "r.json", "--report", "r.html").stdout
+    shown = bench("--job", "hyb", "-o", "r.json", "--report", "r.html").stdout
+    assert "no-hyb" in shown and "always starts cold" in shown
     hybrid, basic = (job["card"] for job in json.loads((tmp_path / "r.json").read_text())["jobs"])
     assert [side["counters"]["reencrypted_blocks"] for side in (basic, hybrid)] == [2 * 40, 2 * 4]
     assert hybrid["blocks_through_a_cipher"] < basic["blocks_through_a_cipher"]

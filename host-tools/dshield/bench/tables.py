@@ -135,6 +135,8 @@ def _cycles(card: Json) -> list[str]:
 def result_notes(result: Json) -> list[str]:
     setup, jobs = result["setup"], result["jobs"]
     notes = [SOURCES[result["source"]], f"Preconditioning: {in_words(setup['preconditioning'])}."]
+    if any("steps_us" in (job["card"] or {}) for job in jobs):
+        notes.append("A round trip through secure memory always starts cold.")
     if setup.get("skipped"):
         notes.append(f"Run with --skip, without {in_words(setup['skipped'])}.")
     notes += [f"{job['name']} is invalid: {job['invalid']}." for job in jobs if job["invalid"]]
