@@ -13,13 +13,15 @@ from volumes import BLOCK
 pytestmark = pytest.mark.slow
 
 NOTE = b"the password is swordfish".ljust(BLOCK, b".")
+# Far ahead of the sweep: a leaf that it stored would push a write out of the tap.
+FAR = 1 << 20
 
 
 @pytest.fixture(scope="module")
 def card(large):
     large.format()
     large.unlock()
-    large.write(0, bytes(BLOCK))
+    large.write(FAR, bytes(BLOCK))
     return large
 
 
@@ -29,9 +31,9 @@ def tapped(card, name):
 
 
 def test_the_tap_has_a_blocks_ciphertext_in_both_directions(card):
-    card.write(9, NOTE)
+    card.write(FAR + 9, NOTE)
     card.sync()
-    assert card.read(9) == NOTE
+    assert card.read(FAR + 9) == NOTE
     seen = tapped(card, "both.pcapng")
     read = [each for each in seen if each.name == "read"][-1]
     write = [each for each in seen if each.name == "write" and each.lba == read.lba][-1]
@@ -40,8 +42,8 @@ def test_the_tap_has_a_blocks_ciphertext_in_both_directions(card):
     assert card.machine.dshield("snoop both.pcapng --search swordfish").stdout == ""
     assert "exists" in card.dshield("tap", "both.pcapng", status=1).stderr
     if not card.machine.real:
-        assert write.drive_offset == card.drive_block(9) * BLOCK
-        assert write.payload == card.ciphertext(9)
+        assert write.drive_offset == card.drive_block(FAR + 9) * BLOCK
+        assert write.payload == card.ciphertext(FAR + 9)
 
 
 def data_writes(seen):
@@ -60,16 +62,16 @@ def wait_for_write(card, capture, drive_block):
 
 
 def test_following_loses_nothing_of_spaced_writes(card):
-    card.write(100, NOTE)
+    card.write(FAR + 100, NOTE)
     card.sync()
-    card.read(100)
+    card.read(FAR + 100)
     first = tapped(card, "first.pcapng")[-1].drive_offset // BLOCK
     capture = card.machine.directory / "live.pcapng"
     card.run(f"dshield tap {card.controller} {capture.name} --follow &>tap.log & echo $! >tap.pid")
     try:
         wait_for_write(card, capture, first)
         for step in range(1, 5):
-            card.write(100 + step, NOTE)
+            card.write(FAR + 100 + step, NOTE)
             written = wait_for_write(card, capture, first + step)
     finally:
         card.run("kill $(<tap.pid)")
@@ -80,7 +82,7 @@ def test_following_loses_nothing_of_spaced_writes(card):
 
 
 def test_what_overran_the_tap_is_never_shown_as_a_whole_command(card):
-    card.write(200, random.Random(1).randbytes(16 * BLOCK))
+    card.write(FAR + 200, random.Random(1).randbytes(16 * BLOCK))
     seen = tapped(card, "overrun.pcapng")
     assert "orphan-read" in {each.name for each in seen}
     assert not [each for each in seen if each.name.startswith("stray")]
