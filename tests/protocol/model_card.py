@@ -79,9 +79,11 @@ class Card:
     def _recover(self, found):
         old = self.superblock
         # An outdated copy names the very slots that the checkpoint below will take.
-        if len(set(found.generations)) > 1 and self.keeps("recovery_mends_the_superblocks_first"):
-            # A copy that cannot be read just now may be one generation ahead.
-            self._store_superblock(step=2 if self.keeps("a_mended_superblock_skips_one") else 1)
+        are_alike = len(set(found.generations)) == 1
+        # A copy that a cut lost, or that cannot be read just now, may be one generation ahead.
+        leap = 2 if self.keeps("a_mended_superblock_skips_one") else 1
+        if not are_alike and self.keeps("recovery_mends_the_superblocks_first"):
+            self._store_superblock(step=leap)
         if self.keeps("recovery_mends_the_log_first"):
             for block in found.log[max(found.durable - old.tail, 0) :]:
                 for address in (log_address(block.position, copy) for copy in COPIES):
@@ -92,6 +94,9 @@ class Card:
             self.drive.write(("data", block), data)
         for index in sorted(self.dirty):
             self._store_leaf(index)
+        if are_alike and self.keeps("every_unlock_outranks_a_lost_superblock"):
+            lost_one_is_last = self.keeps("another_copy_gets_ahead_of_the_lost_one")
+            self._store_superblock(step=leap, backwards=lost_one_is_last)
         history = (Anchor(old.unlock, found.final), *old.history)
         self._commit_tree(unlock=next(nonces), history=history)
 
@@ -254,11 +259,12 @@ class Card:
             **changes,
         )
 
-    def _store_superblock(self, step=1, **changes):
+    def _store_superblock(self, step=1, backwards=False, **changes):
         generation = self.superblock.generation + step
         self.superblock = self.superblock._replace(generation=generation, **changes)
         # Only after the last of these is a slot or log block used again.
-        for copy in self.superblocks if self.keeps("every_superblock_lets_go") else (0,):
+        order = self.superblocks[::-1] if backwards else self.superblocks
+        for copy in order if self.keeps("every_superblock_lets_go") else (0,):
             self.drive.write(("super", copy), seal("super", copy, self.superblock))
             if self.keeps("superblocks_are_written_in_turn"):
                 self.drive.flush()

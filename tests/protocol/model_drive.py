@@ -17,13 +17,14 @@ class Drive:
         self.tears = tears
         self.history = defaultdict(list)  # Of each address: all that was ever durable there.
         self.cached = defaultdict(list)
+        self.lost = {}  # Of each address: the last write that a cut undid.
         self.unreadable, self.unwritable, self.away = set(), set(), set()
         self.commands_left = None
 
     def copy(self):
         twin = copy.copy(self)
         twin.history = defaultdict(list, {key: [*past] for key, past in self.history.items()})
-        twin.cached = defaultdict(list)
+        twin.cached, twin.lost = defaultdict(list), {**self.lost}
         twin.unreadable, twin.unwritable, twin.away = set(), set(), set()
         return twin
 
@@ -54,6 +55,8 @@ class Drive:
             outcome = random.choice([None, *versions, *([GARBAGE] if self.tears else [])])
             if outcome:
                 self.history[address].append(outcome)
+            else:
+                self.lost[address] = versions[-1], len(self.history[address])
         self.cached.clear()
         self.commands_left = None
 
@@ -65,6 +68,12 @@ class Drive:
             past.append(random.choice(past[-3:-1] or [GARBAGE]))
         else:
             getattr(self, kind).add(address)
+
+    def bring_back_lost(self, address):
+        """Make a block stale with a write that a cut undid, if it has been written since."""
+        content, versions_then = self.lost.get(address, (None, 0))
+        if content and len(self.history[address]) > versions_then:
+            self.history[address].append(content)
 
     def _count_command(self):
         if self.commands_left == 0:

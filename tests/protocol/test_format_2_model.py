@@ -60,6 +60,12 @@ class Life:
             self.flushed = self.settled = self.newest()
         self.drive.lose_power(self.random)
 
+    def unlock_until_cut(self, commands):
+        self.drive.commands_left = commands
+        with contextlib.suppress(PowerCutError):
+            self.unlock()
+        self.drive.lose_power(self.random)
+
     def newest(self):
         return [len(versions) - 1 for versions in self.versions]
 
@@ -166,6 +172,25 @@ def cuts_in_recovery_then_damage(seed, without=None):
             if kind == "garbled":
                 damaged.damage(("super", copy), kind)
             damaged.check_finally()
+
+
+def cuts_in_recovery_then_a_lost_superblock_returns(seed, without=None):
+    """Unlocks are cut short at every step, and a write that one of them lost comes back."""
+    life = Life(seed, without)
+    life.work(life.unlock(), 20)
+    life.drive.lose_power(life.random)
+    for first in range(24):
+        cut = life.fork()
+        cut.unlock_until_cut(first)
+        if not any(address[0] == "super" for address in cut.drive.lost):
+            continue
+        for second in [*range(24), None]:
+            again = cut.fork()
+            again.run_until_cut() if second is None else again.unlock_until_cut(second)
+            for copy in SUPERBLOCKS:
+                stale = again.fork()
+                stale.drive.bring_back_lost(("super", copy))
+                stale.check(stale.unlock())
 
 
 def cuts_in_recovery_then_a_bad_log_block(seed, without=None):
@@ -281,6 +306,11 @@ def test_a_cut_in_recovery_leaves_room_for_one_bad_block():
         cuts_in_recovery_then_a_bad_log_block(seed)
 
 
+def test_a_superblock_that_a_cut_lost_does_not_count_if_it_comes_back():
+    for seed in range(20):
+        cuts_in_recovery_then_a_lost_superblock_returns(seed)
+
+
 def test_no_anchored_or_flushed_write_is_undone():
     for seed in range(60):
         assert rolled_back(seed)
@@ -314,6 +344,7 @@ def test_the_model_fails_without_the_rule(rule):
             (cuts_with_an_unwritable_journal, 30),
             (cuts_in_recovery_then_damage, 150),
             (cuts_in_recovery_then_a_bad_log_block, 150),
+            (cuts_in_recovery_then_a_lost_superblock_returns, 20),
             (cuts_with_one_superblock_left, 150),
             (each_block_damaged, 60),
         ):

@@ -82,6 +82,16 @@ void Bench::delay_next_write(Region region, Time delay) {
   };
 }
 
+Block Bench::lose_superblock_write(u64 number) {
+  CHECK(run_with_fuse({Fuse::kWrite, Region::kSuperblock, number}, [this] { unlock(); }));
+  const u64 first_copy = machine.layout.superblocks()[0];
+  Block lost;
+  machine.ssd().cache().read(first_copy * kBlockSize, lost);
+  reboot(kLoseCache);
+  CHECK(machine.medium.block(first_copy) != lost);
+  return lost;
+}
+
 void Bench::expect_refusal(u16 refusal) {
   const u64 writes = ssd_counts().writes;
   const u16 status = recover();

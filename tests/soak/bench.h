@@ -43,6 +43,8 @@ struct Bench : Rig {
   std::optional<Region> region_of(u16 queue, const nvme::Command& command, u8 opcode);
   void delay_next_write(Region region, Time delay);
   void damage(u64 drive_block) { bad.inflict(Fault::kFlipped, drive_block); }
+  // Cuts an unlock during that write of a superblock, which is lost, and returns what it wrote.
+  Block lose_superblock_write(u64 number);
   // Recover must give that status, and write nothing.
   void expect_refusal(u16 refusal);
   void expect_writable() { CHECK_EQUAL(machine.control.status().state, CardState::kUnlocked); }

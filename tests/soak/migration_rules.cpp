@@ -101,6 +101,16 @@ SCENARIO(rule_8_the_mirrors_are_durable_before_a_superblock_names_them) {
   bench.unlock();
 }
 
+SCENARIO(rule_8_the_superblock_of_a_migration_that_was_cut_does_not_count_if_it_comes_back) {
+  Bench bench(test, format_1());
+  const Block lost = bench.lose_superblock_write(1);
+  bench.unlock();
+  bench.write_durably(kBlock);
+  bench.cut_power(kLoseCache);
+  bench.machine.medium.set_block(bench.machine.layout.superblocks()[0], lost);
+  bench.reboot_and_verify(kLoseCache);
+}
+
 SLOW_SCENARIO(a_cut_at_any_write_of_a_migration_loses_nothing) {
   for (const Region region : {Region::kTree, Region::kSuperblock}) {
     u64 writes = 1;

@@ -244,15 +244,17 @@ SCENARIO(rule_8_a_checkpoint_covers_and_flushes_every_write) {
 }
 
 SCENARIO(rule_8_superblocks_are_made_alike_before_a_node_is_stored) {
-  Bench bench(test, {.blocks = {kBlock}});
+  const std::vector<u64> blocks = block_range(0, 4, kLeaf);
+  Bench bench(test, {.blocks = blocks});
   const u64 behind = bench.machine.layout.superblocks()[2];
   const Block old = bench.machine.medium.block(behind);
-  bench.write(kBlock);
+  for (const u64 block : blocks) bench.write(block);
   bench.checkpoint();
-  bench.write_durably(kBlock);
+  for (const u64 block : blocks) bench.write_durably(block);
   bench.cut_power(kLoseCache);
-  // Recovery stores the leaf in the slot that this copy's tree has, and DriveWatch sees to the
-  // rest.
+  // With so small a table the replay itself stores leaves, in the slots that this copy's tree has.
+  // DriveWatch sees to the rest.
+  bench.machine.table_size = 3 * kBlockSize;
   bench.machine.medium.set_block(behind, old);
   bench.reboot_and_verify(kLoseCache);
 }
@@ -272,6 +274,57 @@ SCENARIO(rule_8_a_damaged_superblock_is_repaired_first) {
   bench.unlock();
   CHECK(bench.recovered.has(CardStatus::kRepairedSuperblock));
   bench.verify_all();
+}
+
+SCENARIO(rule_8_a_superblock_that_a_cut_lost_does_not_count_if_it_comes_back) {
+  Bench bench(test, {.blocks = {kBlock}});
+  bench.write_durably(kBlock);
+  bench.reboot(kLoseCache);
+  // The first three only raise the generation.
+  const Block lost = bench.lose_superblock_write(4);
+  bench.unlock();
+  bench.verify_all();
+  bench.write_durably(kOtherBlock);
+  bench.cut_power(kLoseCache);
+  bench.machine.medium.set_block(bench.machine.layout.superblocks()[0], lost);
+  bench.reboot_and_verify(kLoseCache);
+}
+
+SCENARIO(rule_8_another_copy_gets_ahead_before_the_lost_one_is_written_again) {
+  // The table is too small for these leaves, so each replay stores some before any superblock.
+  Bench bench(test, {.table_pages = 3, .blocks = {0, kLeaf, 2 * kLeaf, 3 * kLeaf}});
+  for (const u64 block : block_range(0, 4, kLeaf)) bench.write_durably(block);
+  bench.reboot(kLoseCache);
+  const Block lost = bench.lose_superblock_write(4);
+  const u64 first_copy = bench.machine.layout.superblocks()[0];
+  const Block before = bench.machine.medium.block(first_copy);
+  CHECK(bench.run_with_fuse({Fuse::kWrite, Region::kSuperblock}, [&] { bench.unlock(); }));
+  bench.reboot(kKeepCache);
+  // It is stale only once something else has been written there.
+  if (bench.machine.medium.block(first_copy) != before) {
+    bench.machine.medium.set_block(first_copy, lost);
+  }
+  bench.unlock();
+  bench.verify_all();
+}
+
+SCENARIO(rule_8_a_checkpoint_within_a_replay_outranks_a_lost_one) {
+  Bench bench(test, {.blocks = {kBlock, kInnerNode}, .unlocked = false});
+  bench.add_log({{{.kind = Io::kTrim, .block = 0, .count = kInnerNode}}}, 1);
+  const auto generation = [&] { return bench.on_drive().superblock().generation; };
+  bench.on_step = [&, next = generation() + 1] {
+    if (generation() == next) fail("a lost superblock may have this generation");
+  };
+  bench.unlock();
+  bench.verify_all();
+}
+
+SCENARIO(a_cut_while_the_generation_is_raised_is_not_taken_for_damage) {
+  Bench bench(test, {.blocks = {kBlock}, .unlocked = false});
+  CHECK(bench.run_with_fuse({Fuse::kWrite, Region::kSuperblock}, [&] { bench.unlock(); }));
+  bench.reboot_and_verify(kKeepCache);
+  CHECK(bench.recovered.has(CardStatus::kRepairedSuperblock));
+  CHECK_EQUAL(bench.recovered.mended, 0);
 }
 
 SCENARIO(rule_9_a_reset_keeps_the_key_and_drains_the_writes) {

@@ -25,8 +25,10 @@ bool checkpoint_tree(entry_t* root) {
 }
 
 static bool publish(superblock_t* next, bool clean) {
+  // RULE 8: a replay may take a checkpoint before its unlock has done this.
+  if (!superblocks_outrank()) return false;
   next->flags = (next->flags & ~(uint32_t)SUPERBLOCK_CLEAN) | (clean ? SUPERBLOCK_CLEAN : 0u);
-  next->generation++;
+  next->generation = metadata.superblock.generation + 1;
   next->spares_used = REG(spares_used);
   next->mended = metadata.mended;
   next->resealed = metadata.resealed;

@@ -6,9 +6,12 @@
 #define IN_SCRATCH ((stored_superblock_t*)SCRATCH_PAGE)
 
 enum { FORMAT_1_COPIES = 2 };
+// A copy that a power cut lost, or that cannot be read just now, may be one generation ahead.
+enum { LEAP = 2 };
 
 // A copy is BEHIND after a power cut, which is no damage.
 static enum { CURRENT, BEHIND, BAD } health[COPIES];
+static bool leap_is_owed;
 
 block_t superblock_copy(uint32_t copy, uint64_t drive_blocks) {
   return (block_t){.kind = KIND_SUPERBLOCK,
@@ -57,18 +60,22 @@ status_t superblocks_choose(const unlock_t* unlock, old_superblock_t* old) {
     uint64_t lag = best->generation - found[copy].generation;
     if (best->version == 1 && copy >= FORMAT_1_COPIES) {
       health[copy] = CURRENT;
-    } else if (found[copy].version == 0 || lag > 1) {
+    } else if (found[copy].version == 0 || lag > LEAP) {
       health[copy] = BAD;
     } else {
       health[copy] = lag == 0 && found[copy].version == best->version ? CURRENT : BEHIND;
     }
   }
+  leap_is_owed = true;
   return refusal;
 }
 
 bool superblocks_differ(void) { return health[0] || health[1] || health[2]; }
 
-void superblocks_forget(void) { health[0] = health[1] = health[2] = CURRENT; }
+void superblocks_forget(void) {
+  health[0] = health[1] = health[2] = CURRENT;
+  leap_is_owed = metadata.superblock.version == 1;
+}
 
 // RULE 8: one after the other, so that a power cut can tear only one, and never the last good one.
 static bool store_scratch(uint32_t copies) {
@@ -93,6 +100,16 @@ bool superblocks_store(const superblock_t* superblock) {
   copy_words(&IN_SCRATCH->history, &metadata.history, WORDS_OF(metadata.history));
   fill_words(IN_SCRATCH + 1, 0, PAGE_WORDS - WORDS_OF(*IN_SCRATCH));
   return store_scratch(COPIES);
+}
+
+// RULE 8: such a copy can come back, and names slots that have been written again since.
+bool superblocks_outrank(void) {
+  if (!leap_is_owed || metadata.superblock.version == 1) return true;
+  leap_is_owed = false;
+  // Among copies that are alike it was the first, so another must get ahead before that one.
+  if (!superblocks_differ()) health[COPIES - 1] = BEHIND;
+  metadata.superblock.generation += LEAP;
+  return superblocks_store(&metadata.superblock);
 }
 
 bool superblocks_store_format_1(const old_superblock_t* old) {

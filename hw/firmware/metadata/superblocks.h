@@ -14,3 +14,6 @@ void superblocks_forget(void);
 // These write one copy durably after the other, the worst first. One may fail.
 bool superblocks_store(const superblock_t* superblock);
 bool superblocks_store_format_1(const old_superblock_t* old);
+// Stores the one that counts again, under a generation that no earlier write can have had. It does
+// so once in an unlock, and not in format 1.
+bool superblocks_outrank(void);

@@ -106,16 +106,9 @@ static status_t check_top_node(void) {
   return metadata.damage.kind ? STATUS_DAMAGE : STATUS_SSD_FAILED;
 }
 
-// RULE 8: an outdated copy names the very slots that are about to be written.
-static bool mend_superblocks(void) {
-  if (!superblocks_differ()) return true;
-  // A copy that cannot be read just now may be one generation ahead.
-  metadata.superblock.generation += 2;
-  return superblocks_store(&metadata.superblock);
-}
-
 static status_t recover_log(log_places_t* places) {
-  if (!mend_superblocks()) return STATUS_SSD_FAILED;
+  // RULE 8: an outdated copy names the very slots that are about to be written.
+  if (superblocks_differ() && !superblocks_outrank()) return STATUS_SSD_FAILED;
   if (places->end == metadata.superblock.tail) return STATUS_OK;
   if (!log_mend(places)) return STATUS_SSD_FAILED;
   status_t status = replay(places, table_lines_available());
@@ -170,6 +163,8 @@ static status_t recover(const unlock_t* unlock, const anchor_t* own, opened_t* o
   if (status) return status;
   if (migrates) places.final = places.end = superblock->tail;
   if (metadata_has_tree() && !tree_rescue(metadata.layout.top_level, 0)) return STATUS_SSD_FAILED;
+  // Here, since those copies must not have this unlock in their history.
+  if (!superblocks_outrank()) return STATUS_SSD_FAILED;
 
   superblock_t next = *superblock;
   if (migrates && !migration_add_mirrors(&next)) return STATUS_SSD_FAILED;
@@ -177,7 +172,8 @@ static status_t recover(const unlock_t* unlock, const anchor_t* own, opened_t* o
   history_add(&metadata.history, superblock->unlock_id, places.final);
   // So that a copy from before this unlock is older, and not only another history.
   next.tail = places.end + 1;
-  opened->began = begin_history(&next, unlock, false);
+  // RULE 8: a migration can outrank one that was cut short only now.
+  opened->began = begin_history(&next, unlock, false) && superblocks_outrank();
   return opened->began ? STATUS_OK : STATUS_SSD_FAILED;
 }
 
