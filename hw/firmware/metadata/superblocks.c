@@ -74,6 +74,7 @@ bool superblocks_differ(void) { return health[0] || health[1] || health[2]; }
 
 void superblocks_forget(void) {
   health[0] = health[1] = health[2] = CURRENT;
+  // A new volume has no earlier writes to outrank, but a migration may.
   leap_is_owed = metadata.superblock.version == 1;
 }
 
@@ -102,11 +103,12 @@ bool superblocks_store(const superblock_t* superblock) {
   return store_scratch(COPIES);
 }
 
-// RULE 8: such a copy can come back, and names slots that have been written again since.
+// RULE 8: a superblock that a power cut lost can come back as a stale block, and must not count
+// then: the slots that it names have been written again since.
 bool superblocks_outrank(void) {
   if (!leap_is_owed || metadata.superblock.version == 1) return true;
   leap_is_owed = false;
-  // Among copies that are alike it was the first, so another must get ahead before that one.
+  // If all are alike, only a write to the first copy can have been lost, so another goes first.
   if (!superblocks_differ()) health[COPIES - 1] = BEHIND;
   metadata.superblock.generation += LEAP;
   return superblocks_store(&metadata.superblock);

@@ -163,7 +163,7 @@ static status_t recover(const unlock_t* unlock, const anchor_t* own, opened_t* o
   if (status) return status;
   if (migrates) places.final = places.end = superblock->tail;
   if (metadata_has_tree() && !tree_rescue(metadata.layout.top_level, 0)) return STATUS_SSD_FAILED;
-  // Here, since those copies must not have this unlock in their history.
+  // Before the history grows, as this stores the old superblock with it.
   if (!superblocks_outrank()) return STATUS_SSD_FAILED;
 
   superblock_t next = *superblock;
@@ -172,7 +172,7 @@ static status_t recover(const unlock_t* unlock, const anchor_t* own, opened_t* o
   history_add(&metadata.history, superblock->unlock_id, places.final);
   // So that a copy from before this unlock is older, and not only another history.
   next.tail = places.end + 1;
-  // RULE 8: a migration can outrank one that was cut short only now.
+  // RULE 8: only in format 2 can a migration outrank an earlier one that was cut short.
   opened->began = begin_history(&next, unlock, false) && superblocks_outrank();
   return opened->began ? STATUS_OK : STATUS_SSD_FAILED;
 }
