@@ -179,6 +179,13 @@ FIRMWARE = [
         "a lost superblock may have this generation",
     ),
     Removal(
+        "rule_8_a_new_history_outranks_a_lost_superblock_from_its_first_write",
+        "volume/open.c",
+        "if (!superblocks_outrank()) return STATUS_SSD_FAILED;",
+        "",
+        "a lost superblock may have this generation",
+    ),
+    Removal(
         "rule_8_the_superblock_of_a_migration_that_was_cut_does_not_count_if_it_comes_back",
         "volume/open.c",
         "false) && superblocks_outrank()",
