@@ -1,12 +1,16 @@
 // The vendor command that switches the SSD to 4096-byte sectors.
+#include <utility>
+
 #include "scenario.h"
 
 namespace ds {
 namespace {
 
 u16 use_large_sectors(Machine& machine) {
-  machine.control.timeout = 12 * 60 * kSecond;
-  return machine.control.use_large_sectors();
+  const Time usual = std::exchange(machine.control.timeout, 12 * 60 * kSecond);
+  const u16 status = machine.control.use_large_sectors();
+  machine.control.timeout = usual;
+  return status;
 }
 
 bool offers_large_sectors(Machine& machine) {
