@@ -5,12 +5,20 @@ import os
 import shutil
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from dshield.image import Layout
 
 BLOCK = 4096
 CHEAP_KEY = "--pbkdf-memory 32 --pbkdf-force-iterations 1"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
 
 
 class Volume:
@@ -50,6 +58,25 @@ class Volume:
 
     def counters(self):
         return self.dshield("counters", "--json").json()
+
+    def keepers(self):
+        """The ids of the processes that keep this card's anchor fresh."""
+        lock = f"/run/dshield/{self.status()['uuid']}-*.keeper*"
+        held = self.run(f"find /proc/[0-9]*/fd -lname '{lock}'", status=None)
+        return [Path(line).parts[2] for line in held.stdout.split()]
+
+    @contextmanager
+    def keeper_paused(self):
+        """Its commands show in the counters, the trace and the tap."""
+        wait_until(self.keepers)
+        (keeper,) = self.keepers()
+        try:
+            self.run(f"kill -STOP {keeper}")
+            # It stops only when the card has answered its last command.
+            wait_until(lambda: "(stopped)" in self.run(f"cat /proc/{keeper}/status").stdout)
+            yield
+        finally:
+            self.run(f"kill -CONT {keeper}")
 
     def inject(self, fault):
         return self.machine.inject(fault, card=int(self.controller.removeprefix("/dev/nvme")))

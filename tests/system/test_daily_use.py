@@ -2,21 +2,12 @@
 
 import json
 import random
-import time
 
 import pytest
 
-from volumes import BLOCK
+from volumes import BLOCK, wait_until
 
 OLD, NEW = b"old." * (BLOCK // 4), b"new." * (BLOCK // 4)
-KEEPERS = "grep -l 'anchor.kee[p]' /proc/[0-9]*/cmdline || true"
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
 
 
 def anchor_of(volume):
@@ -45,8 +36,9 @@ def test_the_anchor_follows_writes_and_refuses_an_older_drive_after_a_power_cut(
     small.restore_image(newer)
     assert "crash" in small.unlock().stderr
     assert small.read(0) == NEW
+    assert small.keepers()
     small.lock()
-    wait_until(lambda: not small.run(KEEPERS).stdout)
+    wait_until(lambda: not small.keepers())
 
 
 @pytest.mark.slow

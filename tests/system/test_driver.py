@@ -67,7 +67,10 @@ def test_an_ordinary_user_sees_nothing_of_the_card(driver, large):
 
 def test_no_write_changes_anything_but_scratch(driver, large):
     large.write(7, DATA)
-    changed = set(driver.probe("write_everywhere"))
+    with large.keeper_paused():
+        # An idle card with a long log would make this checkpoint by itself.
+        large.run(f"nvme admin-passthru {large.controller} --opcode=0xC8")
+        changed = set(driver.probe("write_everywhere"))
     assert changed == {registers.find(name)[0].offset for name in ("scratch", "uptime")}
     assert large.read(7, 4) == DATA
 
@@ -197,7 +200,8 @@ import dshield, json, os
 with dshield.Card("{small.controller}") as card, card.watch_integrity() as watch:
     quiet = watch.wait(0)
     os.system("{read}")
-    print(json.dumps([quiet, watch.wait(30), card.trace()[-1].result]))
+    results = [event.result for event in card.trace() if event.queue]
+    print(json.dumps([quiet, watch.wait(30), results[-1]]))
 END
     """).json()
     assert event == [None, [2, 22, 0, 0], "not-authentic"]
