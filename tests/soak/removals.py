@@ -179,11 +179,11 @@ FIRMWARE = [
         "a lost superblock may have this generation",
     ),
     Removal(
-        "rule_8_a_new_history_outranks_a_lost_superblock_from_its_first_write",
+        "rule_8_the_generation_is_raised_before_the_history_grows",
         "volume/open.c",
         "if (!superblocks_outrank()) return STATUS_SSD_FAILED;",
         "",
-        "a lost superblock may have this generation",
+        "a superblock is in its own history",
     ),
     Removal(
         "rule_8_the_superblock_of_a_migration_that_was_cut_does_not_count_if_it_comes_back",

@@ -308,24 +308,25 @@ SCENARIO(rule_8_another_copy_gets_ahead_before_the_lost_one_is_written_again) {
   bench.verify_all();
 }
 
-void unlock_skipping_the_next_generation(Bench& bench) {
-  const auto generation = [&bench] { return bench.on_drive().superblock().generation; };
-  bench.on_step = [generation, next = generation() + 1] {
+SCENARIO(rule_8_a_checkpoint_within_a_replay_outranks_a_lost_one) {
+  Bench bench(test, {.blocks = {kBlock, kInnerNode}, .unlocked = false});
+  bench.add_log({{{.kind = Io::kTrim, .block = 0, .count = kInnerNode}}}, 1);
+  const auto generation = [&] { return bench.on_drive().superblock().generation; };
+  bench.on_step = [&, next = generation() + 1] {
     if (generation() == next) fail("a lost superblock may have this generation");
   };
   bench.unlock();
   bench.verify_all();
 }
 
-SCENARIO(rule_8_a_checkpoint_within_a_replay_outranks_a_lost_one) {
-  Bench bench(test, {.blocks = {kBlock, kInnerNode}, .unlocked = false});
-  bench.add_log({{{.kind = Io::kTrim, .block = 0, .count = kInnerNode}}}, 1);
-  unlock_skipping_the_next_generation(bench);
-}
-
-SCENARIO(rule_8_a_new_history_outranks_a_lost_superblock_from_its_first_write) {
+SCENARIO(rule_8_the_generation_is_raised_before_the_history_grows) {
   Bench bench(test, {.blocks = {kBlock}, .unlocked = false});
-  unlock_skipping_the_next_generation(bench);
+  bench.on_step = [&] {
+    const Superblock stored = bench.on_drive().superblock();
+    if (stored.history[0].id == stored.unlock_id) fail("a superblock is in its own history");
+  };
+  bench.unlock();
+  bench.verify_all();
 }
 
 SCENARIO(a_cut_while_the_generation_is_raised_is_not_taken_for_damage) {
