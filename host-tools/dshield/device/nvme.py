@@ -264,6 +264,12 @@ class AdminQueue:
             return AccessError(f"no permission to control {self._path}", "Run as root.")
         if isinstance(error, BlockingIOError):
             return BusyError(f"{self._path} is starting or being reset", "Try again in a moment.")
+        # No signal ends a command: EINTR is how Linux's driver says that it cancelled one.
+        if isinstance(error, InterruptedError):
+            return DeviceError(
+                f"{self._path} does not answer in time, so Linux resets it",
+                "See `dmesg`, and run `dshield doctor`.",
+            )
         return DeviceError(
             f"{self._path} does not answer: {error.strerror}", "Run `dshield doctor`."
         )
