@@ -10,6 +10,7 @@ import pytest
 from debian_programs import debian_programs
 from dshield.toolchain.cache import entry
 from dshield.toolchain.kernel import guest_kernel
+from volumes import wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -86,6 +87,9 @@ def test_passes(blktests, card, name):
     output = blktests(name)
     print(output, card.run("dmesg | tail -n 25").stdout)
     assert re.search(r"\[passed\]", output)
+    if name == "block/011":
+        # Its last toggle of bus mastering can lose a command, which costs Linux one more reset.
+        wait_until(lambda: card.run(f"nvme id-ctrl {card.controller}", None).status == 0)
     assert card.status()["state"] == "unlocked"
     assert card.counters()["integrity_errors"] == 0
 
