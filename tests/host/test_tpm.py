@@ -41,6 +41,33 @@ def test_changed_pcrs_are_explained_and_the_passphrase_is_asked_for(host, swtpm)
     host.cycle("")
 
 
+def test_sealing_again_is_never_weaker_unasked(host, swtpm):
+    def sealed():
+        (slot,) = host.run("key list CARD --json").json["slots"][1:]
+        return slot["pcrs"], slot["pin"]
+
+    host.format()
+    host.run("key add CARD -d key --tpm --tpm-pcrs 0,4,7")
+    assert "PCR 0, 4, 7" in host.run("key add CARD -d key --tpm").err
+    assert sealed() == ([0, 4, 7], False)
+    host.run("key add CARD -d key --tpm --tpm-pcrs 0,7 --tpm-with-pin", stdin=b"1234\n")
+    for options in ("", "--tpm-pcrs 0,4,7"):
+        assert "has a PIN" in host.run(f"key add CARD -d key --tpm {options}", code=1).err
+    host.run("key add CARD -d key --tpm --tpm-with-pin", stdin=b"1234\n")
+    assert sealed() == ([0, 7], True)
+    host.run("key remove CARD -d key --key-slot 1 --keep-volume-key")
+    host.run("key add CARD -d key --tpm")
+    assert sealed() == ([7], False)
+
+
+@pytest.mark.parametrize("pcrs", [(7,), (0, 8, 23)])
+def test_sealing_and_unsealing_leave_nothing_in_the_tpm(swtpm, pcrs):
+    tpm2("tpm2_pcrextend", *(f"{pcr}:sha256={'ab' * 32}" for pcr in pcrs))
+    assert SealedSecret.seal(b"secret", pcrs).unseal() == b"secret"
+    for kind in ("loaded-session", "saved-session", "transient"):
+        assert tpm2("tpm2_getcap", f"handles-{kind}") == ""
+
+
 def test_a_cleared_or_missing_tpm_falls_back_with_the_reason(host, swtpm, monkeypatch):
     host.format()
     host.run("key add CARD -d key --tpm")

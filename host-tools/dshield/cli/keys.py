@@ -100,7 +100,9 @@ def _register_key(key: Commands) -> None:
     kind.add_argument("--new-key-file", metavar="FILE", help="take the new key from all of FILE")
     kind.add_argument("--recovery", action="store_true", help="make a recovery key and print it")
     kind.add_argument("--tpm", action="store_true", help="seal a key to this host's TPM")
-    parser.add_argument("--tpm-pcrs", metavar="LIST", help="the PCRs to seal to (default: 7)")
+    parser.add_argument(
+        "--tpm-pcrs", metavar="LIST", help="the PCRs to seal to (default: as before, or else 7)"
+    )
     parser.add_argument("--tpm-with-pin", action="store_true", help="the TPM also wants a PIN")
     prompts.add_pbkdf(parser)
 
@@ -155,7 +157,7 @@ def _add(args: Namespace) -> None:
     if (args.tpm_pcrs is not None or args.tpm_with_pin) and not args.tpm:
         option = "--tpm-with-pin" if args.tpm_with_pin else "--tpm-pcrs"
         raise UsageError(f"{option} needs --tpm", "Add --tpm to seal a key to the TPM.")
-    pcrs = parse_pcrs("7" if args.tpm_pcrs is None else args.tpm_pcrs)
+    pcrs = None if args.tpm_pcrs is None else parse_pcrs(args.tpm_pcrs)
     pbkdf, new = prompts.pbkdf(args), prompts.new_key(args.new_key_file)
     with _editing(args, bare=True) as (keys, key):
         if args.recovery:
@@ -165,8 +167,7 @@ def _add(args: Namespace) -> None:
             )
         elif args.tpm:
             pin = partial(prompts.ask_twice, "PIN") if args.tpm_with_pin else None
-            slot = keys.add_tpm(key, pcrs, slot=args.key_slot, pin=pin)
-            note(f"key slot {slot} is sealed to the TPM and PCR {', '.join(map(str, pcrs))}")
+            keys.add_tpm(key, pcrs, slot=args.key_slot, pin=pin)
         else:
             note(f"added key slot {keys.add(key, new, pbkdf=pbkdf, slot=args.key_slot)}")
 

@@ -36,6 +36,7 @@ from dshield.volume.header_anchors import HeaderAnchors
 from dshield.volume.holder import CardHolder, Holder
 from dshield.volume.opening import Opened, open_header
 from dshield.volume.revoking import KeptKeys, Revocation
+from dshield.volume.sealing import DEFAULT_PCRS
 
 Confirm = Callable[[list[str]], None]
 # Changes the slots in place, and returns the number of the one that it changed.
@@ -97,27 +98,36 @@ class Keyring:
     def add_tpm(
         self,
         key: Key,
-        pcrs: tuple[int, ...] = (7,),
+        pcrs: tuple[int, ...] | None = None,
         *,
         slot: int | None = None,
         pin: NewPassphrase | None = None,
     ) -> int:
-        """Seals a key to this host's TPM, in place of any that was sealed to it before."""
+        """Seals a key to this host's TPM, in place of any that was sealed to it before.
 
-        def tpm_of(candidate: Slot) -> bytes | None:
-            sealed = slots.sealed_secret(candidate)
-            return sealed.parent_digest if sealed else None
+        `pcrs` are by default those of that key, or else 7. If that key has a PIN, so must this.
+        """
 
         def edit(opened: Opened, table: dict[int, Slot]) -> int:
-            chosen = None if pin is None else new_passphrase(pin, "PIN")
-            made = slots.tpm_slot(opened.key, tuple(sorted(set(pcrs))), chosen)
-            for number in [number for number, old in table.items() if tpm_of(old) == tpm_of(made)]:
+            nonlocal pcrs
+            for number, old in slots.sealed_to_this_tpm(table).items():
+                if old.has_pin and pin is None:
+                    raise UsageError(
+                        f"key slot {number} has a PIN, and its replacement would have none",
+                        "Add --tpm-with-pin, or first remove that slot with `dshield key remove`.",
+                    )
+                pcrs = old.pcrs if pcrs is None else pcrs
                 del table[number]
+            pcrs = DEFAULT_PCRS if pcrs is None else tuple(sorted(set(pcrs)))
             number = _free_slot(table, slot)
-            table[number] = made
+            chosen = None if pin is None else new_passphrase(pin, "PIN")
+            table[number] = slots.tpm_slot(opened.key, pcrs, chosen)
             return number
 
-        return self._update(key, edit)
+        number = self._update(key, edit)
+        named = ", ".join(map(str, pcrs or ()))
+        self._holder.notify(f"key slot {number} is sealed to the TPM and PCR {named}")
+        return number
 
     def change(
         self,

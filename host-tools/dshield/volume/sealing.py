@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,14 +14,16 @@ from dshield.volume.credentials import composed
 from dshield.volume.tpm import PARENT, Tpm, TpmError, open_tpm
 
 PCR_COUNT = 24
+DEFAULT_PCRS = (7,)
 MAX_PCRS = 8  # What the TPM reads out in one command.
 _HINT_SIZE = 2
 _RESET_VALUES = (bytes(32), b"\xff" * 32)
 # Without `userwithauth`, the policy is the only way in. Without `noda`, wrong PINs are counted.
 _SEALED_ATTRIBUTES = "fixedtpm|fixedparent|adminwithpolicy"
 _HAS_PIN = 1 << 31
-# TPM2_PolicyAuthValue extends a policy's digest by its command code.
-_POLICY_AUTH_VALUE = bytes.fromhex("0000016b")
+# Each of these commands extends a policy's digest by its code, and then its arguments.
+_POLICY_PCR, _POLICY_AUTH_VALUE = bytes.fromhex("0000017f"), bytes.fromhex("0000016b")
+_ONE_SHA256_BANK = bytes.fromhex("00000001 000b 03")  # A TPML_PCR_SELECTION, up to its mask.
 _SECURE_BOOT = Path("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c")
 
 
@@ -46,7 +48,7 @@ class SealedSecret:
     has_pin: bool = False
 
     def pack(self) -> bytes:
-        mask = sum(1 << pcr for pcr in self.pcrs) | _HAS_PIN * self.has_pin
+        mask = _mask(self.pcrs) | _HAS_PIN * self.has_pin
         head = mask.to_bytes(4, "little") + self.parent_digest + self.hints
         return head + self.public + self.private
 
@@ -78,7 +80,7 @@ class SealedSecret:
                 )
             hints = b"".join(value[:_HINT_SIZE] for value in values.values())
             parent_digest = tpm.create_parent()
-            _write_policy(tpm, pcrs, has_pin=pin is not None)
+            (tpm.directory / "policy").write_bytes(_policy(values, has_pin=pin is not None))
             attributes = _SEALED_ATTRIBUTES + "|noda" * (pin is None)
             with (
                 tpm.encrypted_session("hmac", PARENT) as session,
@@ -142,11 +144,16 @@ def _password(pin: bytes) -> bytes:
     return hashlib.sha256(b"dshield tpm pin" + composed(pin)).hexdigest()[:32].encode()
 
 
-def _write_policy(tpm: Tpm, pcrs: tuple[int, ...], *, has_pin: bool) -> None:
-    tpm.run("createpolicy", "--policy-pcr", "-l", _bank(pcrs), "-f", "pcrs", "-L", "policy")
-    if has_pin:
-        policy = tpm.directory / "policy"
-        policy.write_bytes(hashlib.sha256(policy.read_bytes() + _POLICY_AUTH_VALUE).digest())
+def _policy(values: dict[int, bytes], *, has_pin: bool) -> bytes:
+    """Not by `tpm2_createpolicy`, which leaves a session in a TPM with no resource manager."""
+    selection = _ONE_SHA256_BANK + _mask(values).to_bytes(PCR_COUNT // 8, "little")
+    state = hashlib.sha256(b"".join(values.values())).digest()
+    policy = hashlib.sha256(bytes(32) + _POLICY_PCR + selection + state).digest()
+    return hashlib.sha256(policy + _POLICY_AUTH_VALUE).digest() if has_pin else policy
+
+
+def _mask(pcrs: Iterable[int]) -> int:
+    return sum(1 << pcr for pcr in pcrs)
 
 
 def _bank(pcrs: tuple[int, ...]) -> str:
@@ -154,7 +161,6 @@ def _bank(pcrs: tuple[int, ...]) -> str:
 
 
 def _read_pcrs(tpm: Tpm, pcrs: tuple[int, ...]) -> dict[int, bytes]:
-    """Returns the PCRs' values, and saves them as the file `pcrs`."""
     tpm.run("pcrread", _bank(pcrs), "-o", "pcrs")
     values = (tpm.directory / "pcrs").read_bytes()
     # A policy over a bank that is switched off would bind to nothing.

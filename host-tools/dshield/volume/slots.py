@@ -15,6 +15,7 @@ from dshield.format.keys import VolumeKey, derive_key
 from dshield.format.recovery import parse_recovery_key
 from dshield.volume.argon import Cost
 from dshield.volume.sealing import SealedSecret
+from dshield.volume.tpm import open_tpm
 
 _ARGON = struct.Struct("<III32s")
 _RECOVERY_PURPOSE = b"dshield v1 recovery slot"
@@ -65,6 +66,15 @@ def argon_cost(slot: Slot) -> Cost | None:
 
 def sealed_secret(slot: Slot) -> SealedSecret | None:
     return SealedSecret.parse(slot.parameters) if slot.kind == SlotKind.TPM else None
+
+
+def sealed_to_this_tpm(table: dict[int, Slot]) -> dict[int, SealedSecret]:
+    sealed = {number: it for number, slot in table.items() if (it := sealed_secret(slot))}
+    if not sealed:
+        return {}
+    with open_tpm() as tpm:
+        parent_digest = tpm.create_parent()
+    return {number: it for number, it in sealed.items() if it.parent_digest == parent_digest}
 
 
 def describe(slot: Slot) -> dict[str, object]:
