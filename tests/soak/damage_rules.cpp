@@ -21,11 +21,16 @@ void expect_listed_as_bad(Bench& bench, u64 block) {
   }));
 }
 
+// A write that was flushed in the journal, and failed in its own place, fails the next Flush.
+void flush_past_a_failed_write(Bench& bench) {
+  if (bench.flush() != nvme::kSuccess) CHECK_EQUAL(bench.flush(), nvme::kSuccess);
+}
+
 // Reaches every part of the drive that a write needs.
 void expect_writes_to_work(Bench& bench, u64 block) {
   for (u64 round = 0; round < 4; ++round) {
     bench.write(block);
-    if (bench.flush() != nvme::kSuccess) CHECK_EQUAL(bench.flush(), nvme::kSuccess);
+    flush_past_a_failed_write(bench);
     bench.execute({.block = block});
   }
   bench.checkpoint();
@@ -48,6 +53,7 @@ class OneBadBlock {
     bench_.checkpoint();
     bench_.write_durably(block_);
     stop(crashed);
+    const Block header = bench_.machine.medium.block(bench_.machine.layout.headers()[0]);
     strike(fault, crashed);
     report_.save_image();
     if (crashed) bench_.machine.driver.start();
@@ -63,11 +69,24 @@ class OneBadBlock {
       CHECK(bench_.ssd_counts().media_errors > errors);
       CHECK_EQUAL(bench_.machine.control.status().unwritable_blocks, 1);
     }
-    bench_.bad.lift();
+    heal(fault, header);
     bench_.trim(block_ / kLeaf * kLeaf, kLeaf);
   }
 
  private:
+  // So that the next fault is again the only one.
+  void heal(Fault fault, const Block& header) {
+    if (part_ == Part::kData) flush_past_a_failed_write(bench_);
+    bench_.bad.lift();
+    if (part_ == Part::kHeader) {
+      // It is `dshield` that mends a header, and not the card.
+      for (const u64 copy : bench_.machine.layout.headers()) {
+        bench_.machine.medium.set_block(copy, header);
+      }
+    }
+    if (part_ == Part::kSuperblock && fault == Fault::kUnwritable) bench_.checkpoint();
+  }
+
   void stop(bool crashed) {
     if (!crashed) return bench_.lock();
     // The journal matters only until the horizon has moved.
@@ -78,6 +97,10 @@ class OneBadBlock {
   void strike(Fault fault, bool crashed) {
     if (part_ == Part::kJournal && !crashed) {
       bench_.bad.inflict(fault, bench_.machine.layout.journal_start);
+    } else if (part_ == Part::kLog && fault == Fault::kUnwritable) {
+      // An unlock skips one block of the log.
+      const u64 first = bench_.on_drive().end() + 1;
+      bench_.bad.inflict(fault, bench_.machine.layout.log_block(first, crashed ? 1 : 0));
     } else {
       CHECK(bench_.bad.strike(part_, fault, block_));
     }
