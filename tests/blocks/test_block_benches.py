@@ -43,7 +43,7 @@ def test_the_write_ring_keeps_its_rules(write_ring, seed, ssd):
     assert "PASS" in run_bench(write_ring, seed, ssd)
 
 
-@pytest.mark.parametrize("board", ["+dram", "+chip"])
+@pytest.mark.parametrize("board", ["+dram", "+ends", "+chip"])
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_write_stage_passes_on_only_what_was_sealed(write_stage, seed, board):
     assert "PASS" in run_bench(write_stage, seed, board)
@@ -57,7 +57,7 @@ def test_the_metadata_block_serves_its_five_requests(metadata, seed, lines):
 FAULTS = {
     "write_ring": [
         ("ds_write_issue", "!= committed_i;", "!= sealed_i;", "overwrites_only_once_committed"),
-        ("ds_write_issue", "!interlocked && ", "", "one_write_of_a_block_at_a_time"),
+        ("ds_write_issue", "!interlocked_q && ", "", "one_write_of_a_block_at_a_time"),
         ("ds_write_issue", "!reads_i[!epoch_o]", "1'b1", "waits_for_older_reads"),
         ("ds_write_issue", "wrote_for(done_i, ForHost)", "done_i.valid", "returned_only_if_lent"),
         ("ds_write_index", "live && !same ?", "1'b0 ?", "finds_all_that_is_there"),
@@ -81,6 +81,12 @@ FAULTS = {
 }
 
 
+def test_each_fault_still_applies():
+    for module, old, _, _ in (fault for faults in FAULTS.values() for fault in faults):
+        (source,) = RTL.rglob(f"{module}.sv")
+        assert source.read_text().count(old) == 1, old
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "module", "old", "new", "rule"),
@@ -89,8 +95,9 @@ FAULTS = {
 def test_the_bench_finds_a_fault(tmp_path, name, module, old, new, rule):
     rtl = shutil.copytree(RTL, tmp_path / "rtl")
     (source,) = rtl.rglob(f"{module}.sv")
-    text = source.read_text()
-    assert text.count(old) == 1
-    source.write_text(text.replace(old, new))
-    printed = run_bench(build(name, rtl, tmp_path), 1, "+tear", "+lines=100")
-    assert rule in printed and "PASS" not in printed
+    source.write_text(source.read_text().replace(old, new))
+    bench, options = build(name, rtl, tmp_path), ("+tear", "+ends", "+lines=100")
+    printed = run_bench(bench, 1, *options)
+    assert "PASS" not in printed
+    # A fault may break two rules, and a run stops at the first.
+    assert rule in printed or rule in run_bench(bench, 2, *options)

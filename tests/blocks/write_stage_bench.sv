@@ -1,5 +1,6 @@
 // The write stage alone, between two streams of requests, a DRAM and an SSD that each take their
-// time. Unless +chip takes the DRAM away, one slot near the end is spoiled.
+// time. Unless +chip takes the DRAM away, one slot near the end is spoiled. With +ends it
+// ends its command, so that only its check keeps it from the SSD.
 // It prints PASS, or fails an assertion.
 module write_stage_bench
   import ds_axi_pkg::beat_t;
@@ -101,7 +102,7 @@ module write_stage_bench
           valid: 1'b1,
           op: SsdWrite,
           fua: 1'b0,
-          last: chance(2),
+          last: chance(2) || (slot == Spoiled && $test$plusargs("ends")),
           slot: {ForHost, slot_id_t'(slot)},
           block: block_of(s, slot)
       };
