@@ -107,7 +107,8 @@ def test_each_rung_adds_its_own_work(tmp_path):
         for _, rung, mode in ladder.RUNGS
     ]
     # Two leaves cover 1 MiB, and the tree of a 512 GiB drive has three nodes above them.
-    assert [count["metadata_reads"] for count in counts] == [0, 0, 2, 5, 5, 5]
+    # The unlock has read the top one, and in Pro has loaded the rest into the table.
+    assert [count["metadata_reads"] for count in counts] == [0, 0, 2, 4, 4, 0]
     assert [count["log_writes"] > 0 for count in counts] == [False] * 4 + [True] * 2
 
 
