@@ -53,6 +53,9 @@ class Volume:
         """After a Flush alone, a block may be durable only in the journal."""
         self.run(f"nvme admin-passthru {self.controller} --opcode=0xD4")
 
+    def checkpoint(self):
+        self.run(f"nvme admin-passthru {self.controller} --opcode=0xC8")
+
     def status(self):
         return self.dshield("status", "--json").json()
 

@@ -68,8 +68,7 @@ def test_an_ordinary_user_sees_nothing_of_the_card(driver, large):
 def test_no_write_changes_anything_but_scratch(driver, large):
     large.write(7, DATA)
     with large.keeper_paused():
-        # An idle card with a long log would make this checkpoint by itself.
-        large.run(f"nvme admin-passthru {large.controller} --opcode=0xC8")
+        large.checkpoint()  # An idle card with a long log would make one by itself.
         changed = set(driver.probe("write_everywhere"))
     assert changed == {registers.find(name)[0].offset for name in ("scratch", "uptime")}
     assert large.read(7, 4) == DATA

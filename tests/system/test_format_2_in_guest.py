@@ -143,7 +143,7 @@ def test_an_unwritable_block_is_named_and_the_volume_goes_on(written, place):
     written.unlock()
     for first in (8, 16, 24):
         written.write(first, DATA)
-    written.run(f"nvme admin-passthru {written.controller} --opcode=0xC8")
+    written.checkpoint()
     status = written.status()
     assert (status["state"], status["unwritable_blocks"]) == ("unlocked", [block])
     assert f"its blocks: {block}" in written.dshield("doctor", "--json", None).stdout

@@ -3,7 +3,6 @@
 import os
 import random
 import struct
-import time
 from unittest.mock import patch
 
 import pytest
@@ -16,7 +15,7 @@ from dshield.image.offline import open_volume
 from dshield.volume.copies import HeaderCopies
 from dshield.volume.opening import open_header
 from machine import Machine
-from volumes import BLOCK, CHEAP_KEY, Volume, stored_blocks
+from volumes import BLOCK, CHEAP_KEY, Volume, stored_blocks, wait_until
 
 DATA = random.Random(5).randbytes(64 * BLOCK)
 OWNER, GUEST = b"correct horse battery staple", b"a guest's key"
@@ -87,10 +86,7 @@ def test_a_removed_key_soon_opens_nothing_while_io_goes_on(card):
         dshield key remove {card.controller} -d key --key-slot 1
         wait $!
     """)
-    deadline = time.monotonic() + 300
-    while card.status()["reencrypt_blocks_left"]:
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
+    wait_until(lambda: not card.status()["reencrypt_blocks_left"])
     assert card.read(0, 32) == DATA[: 32 * BLOCK]
     card.lock()
     assert readable_with(known, card, range(96)) == []
